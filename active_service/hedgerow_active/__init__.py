@@ -1,0 +1,1 @@
+"""The active party: it holds the labels, trains models and serves predictions."""

@@ -1,0 +1,1 @@
+"""What both parties share: identity, transport, tables, buckets and set intersection."""

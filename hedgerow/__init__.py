@@ -1,0 +1,1 @@
+"""Hedgerow: tree models trained across organisations."""

@@ -1,0 +1,1 @@
+"""The passive party: it holds columns, and discloses what its operator granted."""
