@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint stubs check-stubs
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/hedgerow demo
+
+test: lint check-stubs
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+
+# Generated imports follow the path below -I, so the protos' folder is mapped to the package that holds the stubs.
+generate = $(BIN)/python -m grpc_tools.protoc -Ihedgerow_common/v1=protos/hedgerow/v1 \
+	--python_out=$(1) --pyi_out=$(1) --grpc_python_out=$(1) protos/hedgerow/v1/*.proto
+
+stubs: install
+	$(call generate,common)
+
+check-stubs: install
+	fresh=$$(mktemp -d) && trap 'rm -r $$fresh' EXIT && $(call generate,$$fresh) && \
+		diff -r -x __init__.py -x __pycache__ $$fresh/hedgerow_common/v1 common/hedgerow_common/v1

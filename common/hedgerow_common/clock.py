@@ -1,0 +1,20 @@
+"""Times are kept as UTC text, which sorts in time order."""
+
+from datetime import UTC, date, datetime
+
+from hedgerow_common.errors import InputError
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def today() -> str:
+    return now()[:10]
+
+
+def check_day(text: str, option: str) -> str:
+    try:
+        return date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise InputError(f"{option} needs a date written as YYYY-MM-DD.") from None

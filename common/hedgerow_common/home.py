@@ -1,0 +1,91 @@
+"""An organisation's home: its settings, keys and state."""
+
+import tomllib
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from hedgerow_common.errors import ConflictError, InputError, StorageError
+from hedgerow_common.files import private_folder, write_file
+from hedgerow_common.names import check_name, split_address
+
+FORMAT = 1
+SETTINGS = "hedgerow.toml"
+
+
+class Role(StrEnum):
+    ACTIVE = "active"
+    PASSIVE = "passive"
+
+
+@dataclass(frozen=True)
+class Settings:
+    role: str
+    name: str
+    listen: str
+    metrics: str = "127.0.0.1:0"
+    hostnames: list[str] = field(default_factory=list)
+    threads: int = 0
+    scheduler: str = ""
+    scheduler_credentials: str = ""
+    max_partner_ids: int = 200_000_000
+    format: int = FORMAT
+
+    def __post_init__(self) -> None:
+        if self.format != FORMAT:
+            raise StorageError(f"This home has format {self.format}; upgrade Hedgerow to open it.")
+        Role(self.role)
+        check_name(self.name, "organisation")
+        split_address(self.listen)
+        split_address(self.metrics)
+        if self.threads < 0 or self.max_partner_ids < 1 or not isinstance(self.hostnames, list):
+            raise ValueError("threads and max_partner_ids are counts, and hostnames is a list")
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, path: Path, role: Role | None = None) -> "Home":
+        file = path / SETTINGS
+        try:
+            settings = Settings(**tomllib.loads(file.read_text(encoding="utf-8-sig")))
+        except FileNotFoundError:
+            raise InputError(f"{path} is not a home. Pass --home, or make one with `hedgerow init`.") from None
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{file} has a wrong setting: {error}") from None
+        if role and settings.role != role:
+            raise ConflictError(f"This command is for the {role} party, and {path} is the {settings.role} party's.")
+        return cls(path.resolve(), settings)
+
+    def save(self) -> None:
+        import tomlkit
+
+        write_file(self.path / SETTINGS, tomlkit.dumps(asdict(self.settings)).encode(), 0o644)
+
+    @property
+    def is_active(self) -> bool:
+        return self.settings.role == Role.ACTIVE
+
+    @property
+    def public_certificate(self) -> Path:
+        return self.path / f"{self.settings.name}.pem"
+
+    @property
+    def keys(self) -> Path:
+        return self.path / "keys"
+
+    @property
+    def state(self) -> Path:
+        return self.path / "state"
+
+    def folder(self, name: str) -> Path:
+        return private_folder(self.state / name)
+
+    @property
+    def own_address(self) -> str:
+        """Where this machine reaches the home's service."""
+        host, port = split_address(self.settings.listen)
+        return {"0.0.0.0": f"127.0.0.1:{port}", "::": f"[::1]:{port}"}.get(host, self.settings.listen)

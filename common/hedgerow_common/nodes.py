@@ -1,0 +1,47 @@
+"""Answers to node info and branch queries, from a table of buckets. Each party uses them for its own columns."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Positions = NDArray[np.int32]
+
+
+def split_sets(
+    buckets: NDArray[np.uint8], row_counts: Positions, rows: Positions, column_counts: Positions, columns: Positions
+) -> NDArray[np.uint8]:
+    """For each node, for each of its columns, each of its rows' bucket. `buckets` is (columns, rows).
+
+    Nothing is checked here: the counts must add up and the positions be in range.
+    """
+    answer = np.empty(row_counts.astype(np.int64) @ column_counts, np.uint8)
+    arrays = [array.view() for array in (buckets, row_counts, rows, column_counts, columns)]
+    for array in arrays:
+        array.flags.writeable = False  # so that one compiled kernel serves every array
+    _gather(answer, *arrays)
+    return answer
+
+
+@njit(nogil=True, cache=True)
+def _gather(
+    answer: NDArray[np.uint8],
+    buckets: NDArray[np.uint8],
+    row_counts: Positions,
+    rows: Positions,
+    column_counts: Positions,
+    columns: Positions,
+) -> None:
+    first_row = first_column = end = 0
+    for node in range(len(row_counts)):
+        count = row_counts[node]
+        for column in columns[first_column : first_column + column_counts[node]]:
+            for row in range(count):
+                answer[end + row] = buckets[column, rows[first_row + row]]
+            end += count
+        first_row += count
+        first_column += column_counts[node]
+
+
+def goes_left(buckets: NDArray[np.uint8], left_sets: NDArray[np.uint8], splits: Positions) -> NDArray[np.bool_]:
+    """Whether each bucket is in its split's left set. `left_sets` is (splits, 32), a bit for each bucket."""
+    return ((left_sets[splits, buckets >> 3] >> (buckets & 7)) & 1).astype(np.bool_)

@@ -1,0 +1,88 @@
+"""Messages stay under gRPC's 4 MiB limit by travelling in parts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow_common.errors import LimitError, ProtocolError
+from hedgerow_common.limits import PART_BYTES
+from hedgerow_common.v1.split_service_pb2 import GetBranchesRequest, GetSplitSetsRequest
+
+Request = TypeVar("Request", GetSplitSetsRequest, GetBranchesRequest)
+_Path = tuple[str, ...]
+
+
+def pieces(array: NDArray[Any]) -> Iterator[bytes]:
+    flat = array.reshape(-1).view(np.uint8)
+    for start in range(0, len(flat), PART_BYTES):
+        yield flat[start : start + PART_BYTES].tobytes()
+
+
+def pack(positions: NDArray[Any]) -> bytes:
+    return positions.astype("<u4").tobytes()
+
+
+def unpack(data: bytes, below: int, what: str) -> NDArray[np.int32]:
+    """Counts or positions from the other party, checked before anything is indexed with them."""
+    if len(data) % 4:
+        raise ProtocolError(f"The {what} are not a whole number of 4-byte values.")
+    values = np.frombuffer(data, "<u4")
+    if len(values) and values.max() >= min(below, 2**31):
+        raise ProtocolError(f"The {what} are out of range.")
+    return values.view(np.int32)
+
+
+def split(request: Request) -> Iterator[Request]:
+    """Empties `request` of its bytes if it needs parts."""
+    if request.ByteSize() <= PART_BYTES:
+        yield request
+        return
+    fields = list(_bytes_fields(request))
+    for path, _ in fields:
+        _assign(request, path, b"")
+    request.more = True
+    yield request
+    for path, value in fields:
+        for start in range(0, len(value), PART_BYTES):
+            part = type(request)(more=True)
+            _assign(part, path, value[start : start + PART_BYTES])
+            yield part
+    yield type(request)()
+
+
+def join(first: Request, rest: Iterator[Request], most_bytes: int) -> Request:
+    if not first.more:
+        return first
+    joined: dict[_Path, list[bytes]] = defaultdict(list)
+    part, size = first, 0
+    for _ in range(most_bytes // PART_BYTES + 16):
+        for path, value in _bytes_fields(part):
+            joined[path].append(value)
+            size += len(value)
+        if size > most_bytes:
+            break
+        if not part.more:
+            for path, values in joined.items():
+                _assign(first, path, b"".join(values))
+            return first
+        following = next(rest, None)
+        if following is None:
+            raise ProtocolError("The stream ended in the middle of a request.")
+        part = following
+    raise LimitError(f"This request may have at most {most_bytes:,} bytes, in parts of {PART_BYTES:,}.")
+
+
+def _bytes_fields(message: Any, path: _Path = ()) -> Iterator[tuple[_Path, bytes]]:
+    for field, value in message.ListFields():
+        if field.type == field.TYPE_BYTES:
+            yield (*path, field.name), value
+        elif field.type == field.TYPE_MESSAGE:
+            yield from _bytes_fields(value, (*path, field.name))
+
+
+def _assign(message: Any, path: _Path, value: bytes) -> None:
+    setattr(reduce(getattr, path[:-1], message), path[-1], value)

@@ -1,0 +1,77 @@
+"""A service's life: start, keep house, drain."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import grpc
+from filelock import FileLock, Timeout
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+from prometheus_client import start_http_server
+
+from hedgerow_common import identity
+from hedgerow_common.errors import ConflictError
+from hedgerow_common.files import write_file
+from hedgerow_common.home import Home
+from hedgerow_common.names import split_address
+from hedgerow_common.telemetry import explain, log
+
+DRAIN_SECONDS = 20
+_CHORE_SECONDS = 0.5
+_RENEWAL_CHECK_SECONDS = 3600
+
+
+@contextmanager
+def sole_service(home: Home) -> Iterator[None]:
+    """A second service on one home would take the first one's running job for an interrupted one."""
+    lock = FileLock(home.state / "service.lock", blocking=False, mode=0o600)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ConflictError(f"A service is already running on {home.path}. Stop it first.") from None
+    try:
+        identity.renew_if_due(home)
+        yield
+    finally:
+        lock.release()
+
+
+def serve_until_stopped(home: Home, server: grpc.Server, service: str, chores: Sequence[Callable[[], None]]) -> None:
+    """Serve, doing each chore twice a second, until SIGTERM or Ctrl-C; then let requests in flight finish."""
+    checks = health.HealthServicer()
+    checks.set(service, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    reflection.enable_server_reflection([service, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
+    metrics = _serve_metrics(home)
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    server.start()
+    log.info("serving", service=service, listen=home.settings.listen, metrics=metrics)
+    turn = 0
+    while not stop.wait(_CHORE_SECONDS):
+        turn += 1
+        due = turn % (_RENEWAL_CHECK_SECONDS / _CHORE_SECONDS) == 0
+        for chore in [*chores, lambda: identity.renew_if_due(home)] if due else chores:
+            try:
+                chore()
+            except Exception as error:
+                log.error("housekeeping failed", reason=explain(error).reason)
+    log.info("draining")
+    checks.enter_graceful_shutdown()
+    server.stop(DRAIN_SECONDS).wait()
+
+
+def _serve_metrics(home: Home) -> str:
+    host, port = split_address(home.settings.metrics)
+    try:
+        http, _ = start_http_server(port, host)
+    except OSError as error:
+        raise ConflictError(
+            f"Cannot serve metrics on {home.settings.metrics}: {error.strerror}. Change `metrics` in hedgerow.toml."
+        ) from None
+    url = f"http://{home.settings.metrics.rpartition(':')[0]}:{http.server_port}/metrics"
+    write_file(home.state / "metrics-url", url.encode())
+    return url

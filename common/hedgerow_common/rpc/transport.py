@@ -1,0 +1,83 @@
+"""Every channel and server is built here, and all of them are mTLS."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+
+from hedgerow_common import identity
+from hedgerow_common.certificates import pem
+from hedgerow_common.errors import ConflictError
+from hedgerow_common.home import Home
+
+PROTOCOL_VERSION = 1
+_SERVER_THREADS = 512  # made on demand; each open stream holds one
+
+_KEEPALIVE = [
+    # A frozen or cut-off peer is noticed in about 15 s. The keepalive timeout alone leaves it at a minute.
+    ("grpc.keepalive_time_ms", 5_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.ping_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+_CHANNEL_OPTIONS = [
+    *_KEEPALIVE,
+    # A server's identity is the pinned CA that signed it, so any address or proxy reaches it under this one name.
+    ("grpc.ssl_target_name_override", "localhost"),
+    # Proxy variables would apply even to loopback, and DNS records could otherwise configure the channel.
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.service_config_disable_resolution", 1),
+    # Notice a restarted peer within a second, and give up on a silent handshake after five.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1_000),
+    ("grpc.min_reconnect_backoff_ms", 5_000),
+    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
+    ("grpc.use_local_subchannel_pool", 1),
+    # We retry whole exchanges ourselves; gRPC would keep copies of what was sent.
+    ("grpc.enable_retries", 0),
+]
+_SERVER_OPTIONS = [
+    *_KEEPALIVE,
+    ("grpc.http2.min_ping_interval_without_data_ms", 1_000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    # Otherwise a second server would silently share the port.
+    ("grpc.so_reuseport", 0),
+]
+
+
+def open_channel(address: str, authority: bytes, certificate: bytes, key: bytes) -> grpc.Channel:
+    credentials = grpc.ssl_channel_credentials(authority, key, certificate)
+    return grpc.secure_channel(f"dns:///{address}", credentials, _CHANNEL_OPTIONS)
+
+
+def open_own_channel(home: Home) -> grpc.Channel:
+    """The operator's channel to the home's own service."""
+    operator = identity.load(home, identity.OPERATOR_CLIENT)
+    authority = identity.server_authority(home).certificate
+    return open_channel(home.own_address, pem(authority), pem(operator.certificate), operator.key_pem)
+
+
+def build_server(home: Home, trusted: Callable[[], bytes]) -> grpc.Server:
+    """Each new connection sees the present certificate and `trusted` CAs, so neither change needs a restart."""
+    def configuration() -> grpc.ServerCertificateConfiguration:
+        server = identity.load(home, identity.SERVER)
+        return grpc.ssl_server_certificate_configuration([(server.key_pem, pem(server.certificate))], trusted())
+
+    credentials = grpc.dynamic_ssl_server_credentials(
+        configuration(), configuration, require_client_authentication=True
+    )
+    server = grpc.server(
+        ThreadPoolExecutor(_SERVER_THREADS), options=_SERVER_OPTIONS, maximum_concurrent_rpcs=_SERVER_THREADS
+    )
+    try:
+        server.add_secure_port(home.settings.listen, credentials)
+    except RuntimeError:
+        raise ConflictError(
+            f"Cannot listen on {home.settings.listen}: the port is in use, or the address is not this machine's. "
+            "Stop what uses it, or change `listen` in hedgerow.toml."
+        ) from None
+    return server
+
+
+def caller_certificate(context: grpc.ServicerContext) -> bytes:
+    return next(iter(context.auth_context()["x509_pem_cert"]))
