@@ -1,0 +1,169 @@
+"""The bulk intersection of Kolesnikov, Kumaresan, Rosulek and Trieu (2016). Only the active party learns the result.
+
+    active (receiver)                              passive (sender)
+    bins, base OT offer                     ->
+                                            <-     count, 512 base OT replies
+    hash seed; a row for each bin, masks    ->
+                                            <-     challenge
+    proof                                   ->
+                                            <-     three tags for each id, the ids in a secret order
+
+Every frame's length follows from the two counts. Every secret is drawn afresh in each call.
+"""
+
+import secrets
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow_common.digests import Digests, keyed, unique
+from hedgerow_common.errors import ProtocolError
+from hedgerow_common.psi import base_ot, bin_tags, code, cuckoo, extension
+from hedgerow_common.psi.cuckoo import bins_for
+from hedgerow_common.psi.prg import SEED_BYTES, Stream, Words
+from hedgerow_common.psi.shuffle import shuffled
+from hedgerow_common.psi.sodium import ELEMENT_BYTES
+from hedgerow_common.runner import threads
+
+__all__ = ["answer", "ask", "bins_for"]
+
+Receive = Callable[[], bytes]
+
+_COUNT_BYTES = 8
+_IDS_A_FRAME = 1 << 14
+
+
+@dataclass(frozen=True)
+class Hashing:
+    """The public hash functions of one run. The active party picks them, so a sender cannot make insertion fail."""
+
+    seed: bytes  # two AES keys
+    bins: int
+
+    def candidates(self, digests: Digests) -> NDArray[np.uint32]:
+        chosen: NDArray[np.uint32] = cuckoo.candidates(keyed(self.seed[:SEED_BYTES], digests), self.bins)
+        return chosen
+
+    def messages(self, digests: Digests) -> Words:
+        return keyed(self.seed[SEED_BYTES:], digests).copy()
+
+
+@dataclass(frozen=True)
+class Placement:
+    hashing: Hashing
+    bins: NDArray[np.uint32]  # of each id
+    indexes: NDArray[np.uint8]  # which hash function put it there
+
+
+def ask(
+    digests: Digests,
+    their_count: int,
+    send: Callable[[bytes], None],
+    receive: Receive,
+    progress: Callable[[float], None] = lambda share: None,
+) -> NDArray[np.bool_]:
+    """Which of `digests` the other side holds. It must have been told `bins_for(len(digests))`."""
+    bins = bins_for(len(digests))
+    work = bins + 2 * their_count
+    offerer = base_ot.Offerer()
+    send(bins.to_bytes(_COUNT_BYTES) + offerer.offer)
+    ids, inverse = unique(digests)
+    placement = _place(ids, bins)
+    reply = _after_count(receive, their_count, code.BITS * ELEMENT_BYTES)
+
+    send(placement.hashing.seed)
+    receiver = extension.Receiver(*offerer.seeds(reply), _messages(ids, placement))
+    for number, frame in enumerate(receiver.corrections()):
+        send(frame)
+        progress(number * extension.ROWS_A_FRAME / work)
+    send(receiver.prove(_exactly(receive, SEED_BYTES)))
+
+    width = bin_tags.tag_bytes(bins, their_count)
+    own = _own_tags(ids, placement, receiver.rows, width)
+    del receiver
+    matcher = bin_tags.Matcher(own)
+    for start in range(0, their_count, _IDS_A_FRAME):
+        matcher.mark(_exactly(receive, min(_IDS_A_FRAME, their_count - start) * cuckoo.HASHES * width))
+        progress((bins + 2 * start) / work)
+    progress(1.0)
+    return matcher.found[inverse]
+
+
+def answer(digests: Digests, bins: int, receive: Receive) -> Iterator[bytes]:
+    """The frames to send. `digests` are distinct. The other side can test one id for each bin."""
+    if not bins_for(0) <= bins < 2**31 or bins % cuckoo.BIN_MULTIPLE:
+        raise ProtocolError(f"No count of ids needs {bins} bins.")
+    offer = _after_count(receive, bins, ELEMENT_BYTES)
+    secret = np.frombuffer(secrets.token_bytes(extension.ROW_BYTES), np.uint64)
+    chooser = base_ot.Chooser(offer, np.unpackbits(secret.view(np.uint8), bitorder="little").tolist())
+    yield len(digests).to_bytes(_COUNT_BYTES) + chooser.reply
+
+    sender = extension.Sender(secret, chooser.seeds())
+    hashing = Hashing(_exactly(receive, 2 * SEED_BYTES), bins)
+    rows = bins + extension.CHECKS
+    for start in range(0, rows, extension.ROWS_A_FRAME):
+        sender.correct(_exactly(receive, min(extension.ROWS_A_FRAME, rows - start) * extension.ROW_BYTES))
+    challenge = secrets.token_bytes(SEED_BYTES)
+    yield challenge
+
+    sender.verify(sender.predict(challenge), _exactly(receive, extension.PROOF_BYTES))
+    # In sorted order, a match's position would tell which digests lie, or do not lie, around it.
+    order = shuffled(len(digests), _IDS_A_FRAME, secrets.token_bytes(SEED_BYTES))
+    width = bin_tags.tag_bytes(bins, len(digests))
+    yield from threads()(_tag_frame, (np.asarray(digests), hashing, sender, width), order)
+
+
+def _place(ids: Digests, bins: int) -> Placement:
+    while True:  # a failed seed is never sent, and no id is dropped
+        hashing = Hashing(secrets.token_bytes(2 * SEED_BYTES), bins)
+        if (placed := cuckoo.place(hashing.candidates(ids), bins)) is not None:
+            return Placement(hashing, *placed)
+
+
+def _messages(ids: Digests, placement: Placement) -> Words:
+    """A message for every bin: a random one where it is empty."""
+    messages = Stream(secrets.token_bytes(SEED_BYTES)).words(placement.hashing.bins, 2)
+    messages.view("V16")[placement.bins, 0] = placement.hashing.messages(ids).view("V16")[:, 0]
+    return messages
+
+
+def _own_tags(ids: Digests, placement: Placement, rows: Words, width: int) -> bin_tags.Tags:
+    tags = np.empty((len(ids), width), np.uint8)
+
+    def fill(_: None, start: int) -> None:
+        part = slice(start, start + _IDS_A_FRAME)
+        bins = placement.bins[part]
+        tags[part] = bin_tags.compute(rows.take(bins, axis=0), ids[part].copy(), bins, placement.indexes[part], width)
+
+    list(threads()(fill, None, range(0, len(ids), _IDS_A_FRAME)))
+    return tags
+
+
+def _tag_frame(run: tuple[Digests, Hashing, extension.Sender, int], chosen: NDArray[np.uint32]) -> bytes:
+    """Some ids' tags under the first hash function, then under the second and the third."""
+    digests, hashing, sender, width = run
+    ids = digests.take(chosen, axis=0)
+    offsets = code.encode(hashing.messages(ids))
+    offsets &= sender.secret
+    parts = []
+    for index, bins in enumerate(hashing.candidates(ids).T.copy()):
+        rows = sender.rows.take(bins, axis=0)
+        rows ^= offsets
+        parts.append(bin_tags.compute(rows, ids, bins, np.full(len(ids), index, np.uint8), width).tobytes())
+    return b"".join(parts)
+
+
+def _exactly(receive: Receive, size: int) -> bytes:
+    frame = receive()
+    if len(frame) != size:
+        raise ProtocolError(f"A frame of the intersection has {len(frame)} bytes, where {size} were due.")
+    return frame
+
+
+def _after_count(receive: Receive, count: int, size: int) -> bytes:
+    frame = _exactly(receive, _COUNT_BYTES + size)
+    if (claimed := int.from_bytes(frame[:_COUNT_BYTES])) != count:
+        raise ProtocolError(f"The intersection began with a count of {claimed}, where {count} was agreed.")
+    return frame[_COUNT_BYTES:]
