@@ -1,0 +1,140 @@
+"""Grow a forest from the whole table of buckets: a tree to a task, depth first, so that a subtree stays in cache."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow_active.trees.compiling import frozen, inner, int64, kernel
+from hedgerow_active.trees.ensemble import Ensemble, Tree
+from hedgerow_active.trees.growing import Growing, Plan, Rules, Scratch, finish
+from hedgerow_active.trees.histogram import TOGETHER
+from hedgerow_active.trees.inputs import MAX_DEPTH, Columns, ForestSettings, Target
+from hedgerow_active.trees.machine import Pointer, pointer
+from hedgerow_active.trees.masks import LEAF
+from hedgerow_active.trees.nodes import choose_columns, chosen_start, open_root, settle
+from hedgerow_active.trees.splitting import search
+from hedgerow_common.runner import Runner
+
+_BLOCK_BYTES = 8 << 20  # a node whose buckets need more is searched a few columns at a time
+_CACHE_LINE = 64
+_TILE = 256  # rows whose cache lines stay close at hand while each column is read from them
+
+
+@dataclass
+class _Work:
+    plan: Plan
+    buckets: NDArray[np.uint8]
+
+    @cached_property
+    def by_row(self) -> NDArray[np.uint8]:
+        """The table as (rows, columns), made where the trees grow, so that only one copy travels to a worker."""
+        by_row = np.empty(self.buckets.shape[::-1], np.uint8)
+        _transpose(frozen(self.buckets, np.uint8), by_row)
+        return by_row
+
+
+def grow_forest(
+    buckets: NDArray[np.uint8],
+    columns: Columns,
+    target: Target,
+    settings: ForestSettings,
+    *,
+    run: Runner,
+    progress: Callable[[float], None],
+) -> Ensemble:
+    """`buckets` is (columns, rows), each within its column's size. `progress` may raise to cancel."""
+    if buckets.shape != (len(columns.sizes), len(target.values)):
+        raise ValueError("the buckets do not have the shape of the columns and the target")
+    plan = Plan(columns, target, settings)
+
+    def trees() -> Iterator[Tree]:
+        for done, tree in enumerate(run(_grow_tree, _Work(plan, frozen(buckets, np.uint8)), range(settings.trees)), 1):
+            progress(done / settings.trees)
+            yield tree
+
+    return plan.ensemble(trees())
+
+
+def _grow_tree(work: _Work, number: int) -> Tree:
+    tree, rules = work.plan.start(number), work.plan.rules()
+    sampled = tree.rows.shape[1]
+    block = np.empty(max(TOGETHER * sampled, min(len(tree.pool) * sampled, _BLOCK_BYTES)), np.uint8)
+    stack = np.zeros(MAX_DEPTH + 2, np.int32)
+    open_root(tree, rules)
+    by_column, by_row = frozen(work.buckets, np.uint8), frozen(work.by_row, np.uint8)
+    _grow(tree, rules, work.plan.scratch(), by_column, by_row, block, stack)
+    return finish(tree, len(by_column))
+
+
+@kernel
+def _grow(
+    tree: Growing,
+    rules: Rules,
+    scratch: Scratch,
+    by_column: NDArray[np.uint8],
+    by_row: NDArray[np.uint8],
+    block: NDArray[np.uint8],
+    stack: NDArray[np.int32],
+) -> None:
+    waiting = 1 if tree.nodes[0]["draws"] else 0
+    while waiting:
+        waiting -= 1
+        number = int64(stack[waiting])
+        node = tree.nodes[number]
+        count, drawn = int64(node["count"]), int64(node["draws"])
+        rows = pointer(tree.rows, node["side"] * tree.rows.shape[1] + node["start"])
+        choose_columns(tree, scratch, number)
+        fitting = min(drawn, len(block) // count)
+        for first in range(0, drawn, fitting):
+            last = min(first + fitting, drawn)
+            for index in range(first, last):
+                scratch.starts[index] = (index - first) * count
+            _gather(by_column, by_row, pointer(scratch.chosen, first), last - first, rows, count, pointer(block, 0))
+            search(tree, rules, scratch, number, pointer(block, 0), first, last)
+        start = 0
+        if node["mask"] != LEAF and fitting == drawn:
+            start = chosen_start(scratch, node["column"])
+        elif node["mask"] != LEAF:
+            scratch.chosen[0] = node["column"]
+            _gather(by_column, by_row, pointer(scratch.chosen, 0), int64(1), rows, count, pointer(block, 0))
+        waiting += settle(tree, rules, number, pointer(block, start), pointer(stack, waiting))
+
+
+@inner
+def _gather(
+    by_column: NDArray[np.uint8],
+    by_row: NDArray[np.uint8],
+    columns: Pointer,
+    column_count: int,
+    rows: Pointer,
+    count: int,
+    block: Pointer,
+) -> None:
+    """Copy a node's buckets into a block (columns, rows), from whichever layout takes fewer cache lines."""
+    table_columns, table_rows = by_column.shape
+    lines_by_column = column_count * min(count * _CACHE_LINE, table_rows)
+    lines_by_row = count * min(column_count * _CACHE_LINE, table_columns + _CACHE_LINE)
+    if lines_by_column <= lines_by_row:
+        for index in range(column_count):
+            source, target = pointer(by_column, columns[index] * table_rows), pointer(block, index * count)
+            for row in range(count):
+                target[row] = source[rows[row]]
+        return
+    for first in range(0, count, _TILE):
+        for index in range(column_count):
+            source, target = pointer(by_row, columns[index]), pointer(block, index * count)
+            for row in range(first, min(first + _TILE, count)):
+                target[row] = source[rows[row] * table_columns]
+
+
+@kernel
+def _transpose(by_column: NDArray[np.uint8], by_row: NDArray[np.uint8]) -> None:
+    columns, rows = by_column.shape
+    for first in range(0, rows, _TILE):
+        for column in range(columns):
+            source, target = pointer(by_column, column * rows), pointer(by_row, column)
+            for row in range(first, min(first + _TILE, rows)):
+                target[row * columns] = source[row]
