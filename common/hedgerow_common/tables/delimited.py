@@ -1,0 +1,224 @@
+"""CSV and its relatives. Arrow reads the cells as text; Python's slower reader finds the header and line numbers."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import pyarrow as pa
+import pyarrow.csv
+
+from hedgerow_common.errors import InputError
+from hedgerow_common.tables import arrays
+from hedgerow_common.tables.raw import HEADER_WITHIN_ROWS, Raw, find_header, unnamed, without_empty_rows
+
+_SEPARATORS = ",;\t|"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_SAMPLE_BYTES = 1 << 20
+_ROW_BYTES = 4 << 20
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def open_delimited(path: Path, encoding: str | None, compression: str | None, id_column: str) -> Raw:
+    csv.field_size_limit(max(csv.field_size_limit(), _ROW_BYTES))
+    text = _Text(path, compression, _known(encoding) if encoding else _guess_encoding(path, compression))
+    head = list(islice(text.lines(), 2 * HEADER_WITHIN_ROWS))
+    stated = re.match(r'"?sep=([ -~\t])', head[0]) if head else None
+    separator = stated[1] if stated else max(_SEPARATORS, key=lambda one: _header(head, one, id_column)[:2])
+    named, size, at = _header(head, separator, id_column)
+    if not size:
+        raise InputError(f"{path} is empty. Export it again.")
+    rows = _head_rows(head, separator)
+    first_line, last_line, header = rows[at]
+    if _UNDECODED.search("".join(header)) or "\0" in "".join(header):
+        raise text.undecodable(first_line)
+
+    # Rows may be padded with more separators than the header, or fewer, as long as they agree with each other.
+    names = max(position for position, name in enumerate(header, 1) if name.strip())
+    widths = Counter(len(row) for _, _, row in rows[at + 1 :] if _filled(row) and not _filled(row[len(header) :]))
+    width = max(
+        (width for width in widths if width >= names), key=lambda width: (widths[width], -width), default=len(header)
+    )
+    spaced = named and any(re.search(rf'{re.escape(separator)} +"[^"]', line) for line in head)
+    body = _Body(text, separator, spaced, last_line, width, len(header))
+    guessed = f"read as {text.encoding}" if not encoding and not text.encoding.startswith("utf") else ""
+    return Raw(
+        str(path),
+        header[:width],
+        body.read,
+        body.locate,
+        f"line {first_line}",
+        either_mark=separator != ",",
+        note=guessed,
+    )
+
+
+def _known(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+        return codecs.lookup(encoding).name.removesuffix("-sig")
+    except LookupError:
+        raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16, gbk or cp1252.") from None
+
+
+def _guess_encoding(path: Path, compression: str | None) -> str:
+    with pa.input_stream(path, compression) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+    best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
+    return _known(best.encoding if best else "utf-8")
+
+
+def _filled(cells: Iterable[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _head_rows(head: list[str], separator: str) -> list[tuple[int, int, list[str]]]:
+    """Each row's first line, last line and cells."""
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    rows: list[tuple[int, int, list[str]]] = []
+    with suppress(csv.Error):  # reading the body explains it
+        for row in reader:
+            rows.append((rows[-1][1] + 1 if rows else 1, reader.line_num, row))
+    return rows
+
+
+def _header(head: list[str], separator: str, id_column: str) -> tuple[bool, int, int]:
+    return find_header([row for _, _, row in _head_rows(head, separator)[:HEADER_WITHIN_ROWS]], id_column)
+
+
+@dataclass(frozen=True)
+class _Text:
+    path: Path
+    compression: str | None
+    encoding: str
+
+    def lines(self) -> Iterator[str]:
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        stream = pa.input_stream(self.path, self.compression)
+        count = 0
+        with io.TextIOWrapper(stream, encoding, "surrogateescape", newline="") as file:
+            try:
+                for line in file:
+                    count += 1
+                    yield line
+            except UnicodeError:
+                raise self.undecodable(count + 1) from None
+
+    def undecodable(self, line: int) -> InputError:
+        return InputError(
+            f"{self.path}, line {line}: this is not {self.encoding} text. "
+            "Say how the file is encoded with --encoding, such as gbk, cp1252 or utf-16."
+        )
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The rows below the header. Empty rows do not count."""
+
+    text: _Text
+    separator: str
+    spaced: bool  # spaces come before opening quotes, which Arrow would take as part of the cell
+    header_lines: int
+    width: int
+    header_width: int
+
+    def read(self, positions: list[int]) -> Iterator[pa.Table]:
+        line_breaks = False
+        try:
+            for table in self._slow_parts() if self.spaced else self._parts():
+                cells = [column.chunk(0) for column in table.itercolumns()]
+                line_breaks = line_breaks or any(arrays.holds(column, b"\r\n") for column in cells)
+                if not all(arrays.blank(column).all() for column in cells[self.header_width :]):
+                    raise pa.ArrowInvalid("a cell lies beyond the header")
+                wanted = without_empty_rows(table).select(positions)
+                wanted.validate(full=True)
+                yield wanted
+        except (pa.ArrowInvalid, UnicodeError) as error:
+            self._check_quotes()
+            if sum(1 for _ in self._checked_rows(positions if self.text.encoding == "utf-8" else range(self.width))):
+                raise InputError(f"{self.text.path} cannot be read as a table: {error}. Export it again.") from None
+        if line_breaks:
+            self._check_quotes()
+
+    def locate(self, row: int) -> str:
+        return f"line {next(islice(self._rows(), row, None))[0]}"
+
+    def _parts(self) -> Iterator[pa.Table]:
+        names = [str(position) for position in range(self.width)]
+        blocks = max(_ROW_BYTES, 4096 * self.width)
+        with pa.input_stream(self.text.path, self.text.compression) as stream:
+            reader = pyarrow.csv.open_csv(
+                stream,
+                pyarrow.csv.ReadOptions(
+                    use_threads=False,
+                    block_size=blocks,
+                    skip_rows=self.header_lines,
+                    column_names=names,
+                    encoding=self.text.encoding,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=self._misfit
+                ),
+                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+            )
+            yield from (pa.Table.from_batches([batch]) for batch in reader if batch.num_rows)
+
+    def _misfit(self, row: pyarrow.csv.InvalidRow) -> str:
+        return "error" if row.text.replace(self.separator, "").replace('""', "").strip() else "skip"
+
+    def _slow_parts(self) -> Iterator[pa.Table]:
+        rows = self._checked_rows(range(self.width))
+        while part := list(islice(rows, arrays.PIECE_ROWS)):
+            yield unnamed([arrays.from_strings(column) for column in zip(*part, strict=True)])
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        lines = islice(self.text.lines(), self.header_lines, None)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.spaced)
+        line = self.header_lines + 1
+        try:
+            for row in reader:
+                if _filled(row):
+                    yield line, row
+                line = self.header_lines + reader.line_num + 1
+        except csv.Error:
+            raise self._open_quote(line) from None
+
+    def _checked_rows(self, decoded: Iterable[int]) -> Iterator[list[str]]:
+        for line, row in self._rows():
+            if len(row) != self.width or _filled(row[self.header_width :]):
+                expected = self.width if len(row) != self.width else self.header_width
+                raise InputError(
+                    f"{self.text.path}, line {line}, column {min(len(row), expected) + 1}: the row has {len(row)} "
+                    f"cells, not {expected}. Complete or remove it, and put any cell that holds {self.separator!r} "
+                    "in quotes."
+                )
+            if not "".join(row).isascii() and any(_UNDECODED.search(row[position]) for position in decoded):
+                raise self.text.undecodable(line)
+            yield row
+
+    def _check_quotes(self) -> None:
+        """A quote left open swallows the rows below it, and lenient readers do not notice."""
+        lines = islice(self.text.lines(), self.header_lines, None)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.spaced, strict=True)
+        while True:
+            start = reader.line_num + 1
+            try:
+                next(reader)
+            except StopIteration:
+                return
+            except csv.Error:
+                if reader.line_num > start:
+                    raise self._open_quote(self.header_lines + start) from None
+
+    def _open_quote(self, line: int) -> InputError:
+        return InputError(
+            f"{self.text.path}, line {line}: a quote opens a cell and is not closed, or the cell is over "
+            f'{_ROW_BYTES >> 20} MB. Close it, and write a quote inside a quoted cell as "".'
+        )

@@ -1,0 +1,80 @@
+"""Sources whose columns have types: Parquet, and tables in memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from hedgerow_common.columns import name_key
+from hedgerow_common.errors import InputError
+from hedgerow_common.tables import arrays
+from hedgerow_common.tables.raw import Raw, text_column, unnamed
+
+_IN_MEMORY = "The table"
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def open_arrow(source: Any) -> Raw:
+    table = source if isinstance(source, pa.Table) else pa.RecordBatchReader.from_stream(source).read_all()
+    return Raw(_IN_MEMORY, table.column_names, lambda positions: [table.select(positions)], in_memory=True)
+
+
+def open_pandas(frame: Any) -> Raw:
+    """Column by column, since one that mixes types stops pandas from exporting any. A named index is a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    pointed: set[int] = set()
+
+    def column(position: int) -> pa.Array:
+        series = frame.iloc[:, position]
+        if series.dtype != object:
+            return pa.array(series)
+        return text_column(series.where(series.notna(), None).tolist(), position, pointed)
+
+    header = list(map(str, frame.columns))
+    return Raw(_IN_MEMORY, header, lambda at: [unnamed(list(map(column, at)))], in_memory=True, pointed=pointed)
+
+
+def open_parquet(path: Path) -> Raw:
+    """A file, or the files below a folder in order of name. A folder named `column=value` adds a column."""
+    from urllib.parse import unquote
+
+    from pyarrow.parquet import ParquetFile, read_schema
+
+    below = (file.relative_to(path) for file in path.rglob("*") if file.is_file() and file.stat().st_size)
+    parts = sorted(file for file in below if not any(name.startswith((".", "_")) for name in file.parts))
+    if path.is_dir() and not parts:
+        raise InputError(f"{path} is a folder with no Parquet files. Give a file, or a folder of Parquet files.")
+    files = {
+        path / part: dict(unquote(name).split("=", 1) for name in part.parent.parts if "=" in name)
+        for part in parts or [Path()]
+    }
+    names = {}
+    for file, folders in files.items():
+        try:
+            own = read_schema(file).names
+        except pa.ArrowInvalid:
+            raise InputError(f"{file} is not a whole Parquet file. Export it again, or move it away.") from None
+        names[file] = own + [name for name in folders if name not in own]
+    first, header = next(iter(names.items()))
+    for file, own in names.items():
+        if odd := set(map(name_key, own)) ^ set(map(name_key, header)):
+            raise InputError(f"Only one of {first} and {file} has a column {min(odd)}. Export them again together.")
+
+    def read(positions: list[int]) -> Iterator[pa.Table]:
+        for file, folders in files.items():
+            spelled = {name_key(name): name for name in names[file]}
+            wanted = [spelled[name_key(header[position])] for position in positions]
+            with ParquetFile(file, pre_buffer=False) as parquet:
+                stored = set(parquet.schema_arrow.names)
+                for batch in parquet.iter_batches(columns=[name for name in wanted if name in stored]):
+                    yield unnamed(
+                        [batch[name] if name in stored else _repeat(folders[name], len(batch)) for name in wanted]
+                    )
+
+    return Raw(str(path), header, read)
+
+
+def _repeat(value: str, rows: int) -> pa.Array:
+    return pa.repeat(arrays.from_strings([None if value == _NO_PARTITION else value])[0], rows)

@@ -1,0 +1,63 @@
+"""One cell's number. Each spelling is rewritten as a plain one and rounded once, so equal numbers are equal floats."""
+
+import math
+import re
+import unicodedata
+
+MARKS = (".", ",")
+MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "--", "."})
+
+# The patterns are also run by Arrow, so they keep to what RE2 and Python read alike.
+DIGITS = {
+    ".": r"(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.[0-9]+)?",
+    ",": r"(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]+)?",
+}
+EITHER_MARK = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+_SPACED = r"[1-9][0-9]{0,2}(?:[ '][0-9]{3})+"
+_LAKHS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+_RARER_DIGITS = {
+    ".": rf"(?:{_SPACED}|{_LAKHS})(?:\.[0-9]+)?|[0-9]+\.|\.[0-9]+",
+    ",": rf"{_SPACED}(?:,[0-9]+)?|,[0-9]+",
+}
+_NUMBER = {
+    mark: re.compile(rf"([+-]?)({DIGITS[mark]}|{_RARER_DIGITS[mark]})(?:e([+-]?[0-9]+))?( ?%)?") for mark in MARKS
+}
+_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
+_NOT_FINITE = re.compile(r"[+-]?(?:inf|infinity|(nan)(?:\(\w*\))?)")
+_CURRENCY = re.compile(r"^([(+-]?)[$€£¥₹] ?| ?[$€£¥₹](?=\)?$)")
+_ACCOUNTING = re.compile(r"\((.+)\)|(.+)-")
+_LONGEST_EXPONENT = 9
+
+
+def tidy(text: str) -> str:
+    if not text.isascii():
+        # Superscripts and fractions would otherwise turn into further digits.
+        wide = (
+            letter if unicodedata.category(letter) == "No" else unicodedata.normalize("NFKC", letter) for letter in text
+        )
+        text = "".join(wide).translate(_TYPOGRAPHY)
+    return text.strip().lower()
+
+
+def parse_number(text: str, mark: str) -> float | None:
+    """The value with this decimal mark: NaN if it is missing, None if it is no number."""
+    text = tidy(text)
+    if text in MISSING:
+        return math.nan
+    match = _NUMBER[mark].fullmatch(text) or _NUMBER[mark].fullmatch(_without_bookkeeping(text))
+    if not match:
+        special = _NOT_FINITE.fullmatch(text)
+        return None if not special else math.nan if special[1] else float(text)
+    sign, digits, exponent, percent = match.groups("")
+    if percent:
+        if len(exponent) > _LONGEST_EXPONENT:
+            return None
+        exponent = str(int(exponent or 0) - 2)
+    return float(f"{sign}{digits.translate(_PLAIN[mark])}e{exponent or 0}")
+
+
+def _without_bookkeeping(text: str) -> str:
+    text = _CURRENCY.sub(lambda found: found[1] or "", text, count=1)
+    negative = _ACCOUNTING.fullmatch(text)
+    return f"-{negative[1] or negative[2]}" if negative else text

@@ -1,0 +1,66 @@
+"""A table as its source holds it: a header, and cells that have not yet been given a meaning."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+
+from hedgerow_common.columns import name_key
+from hedgerow_common.tables import arrays
+from hedgerow_common.tables.cells import as_text
+
+HEADER_WITHIN_ROWS = 200
+
+
+def by_row(row: int) -> str:
+    return f"row {row + 1}"
+
+
+@dataclass(frozen=True)
+class Raw:
+    name: str
+    header: list[str]
+    read: Callable[[list[int]], Iterable[pa.Table]]  # the columns at these positions, in parts
+    locate: Callable[[int], str] = by_row  # where its owner finds a row, such as "line 7"
+    header_at: str = "header"
+    in_memory: bool = False
+    either_mark: bool = False  # laid out as it is where the comma is the decimal mark, so 1.234 is in doubt
+    # Columns of text in which the source's own fractions are written with a point. Complete once they are read.
+    pointed: set[int] = field(default_factory=set)
+    note: str = ""
+
+
+def find_header(rows: Sequence[Sequence[str]], id_column: str) -> tuple[bool, int, int]:
+    """Whether a row names the id column, and the size and position of the fullest that does, or else of any."""
+    key = name_key(id_column)
+    named = [at for at, row in enumerate(rows) if key in name_key(" ".join(row)) and key in map(name_key, row)]
+    sizes = {at: sum(1 for cell in rows[at] if cell.strip()) for at in named or range(len(rows))}
+    # Without the id's name, a row that is nearly the fullest will do: the header may leave a column unnamed.
+    least = max(sizes.values(), default=0) * (1 if named else 0.6)
+    return next(((bool(named), size, at) for at, size in sizes.items() if size >= least), (False, 0, 0))
+
+
+def without_empty_rows(table: pa.Table) -> pa.Table:
+    """For a table of text in one chunk."""
+    empty = np.ones(table.num_rows, np.bool_)
+    for column in table.itercolumns():
+        empty &= arrays.blank(column.chunk(0))
+        if not empty.any():
+            return table
+    return table.filter(arrays.from_numpy(~empty))
+
+
+def unnamed(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:
+    return pa.Table.from_arrays(list(columns), [str(position) for position in range(len(columns))])
+
+
+def text_column(values: Sequence[object], position: int, pointed: set[int]) -> pa.Array:
+    """Cells of any types as text."""
+    texts = list(map(as_text, values))
+    if position not in pointed and any(
+        isinstance(value, float | Decimal) and text and "." in text for value, text in zip(values, texts, strict=True)
+    ):
+        pointed.add(position)
+    return arrays.from_strings(texts)

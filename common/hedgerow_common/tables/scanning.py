@@ -1,0 +1,143 @@
+"""A column of text read as numbers or dates. Arrow takes the common spellings, and the cell parsers the rest."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hedgerow_common.tables import arrays
+from hedgerow_common.tables.cells import NUMBERS, Notation, differ
+from hedgerow_common.tables.numbers import DIGITS, EITHER_MARK
+
+_ISO_DATE = r"^[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?$"
+_PROBE_ROWS = 16
+
+
+@dataclass
+class Scan:
+    """What reading a column in one way found. Rows are the first of their sort."""
+
+    way: str
+    values: list[NDArray[np.float64]] = field(default_factory=list)
+    parsed: int = 0  # cells that have a value in either way
+    strays: int = 0  # cells that have none, and are not missing
+    stray: int | None = None
+    misfit: int | None = None  # has a value only in the other way
+    proof: int | None = None  # has a value only in this way
+    doubt: int | None = None  # has another value in the other way; None if there is proof
+
+    @property
+    def proved(self) -> str | None:
+        return None if self.proof is None else self.way
+
+
+def scan(column: pa.ChunkedArray, notation: Notation, way: str | None, most_strays: float) -> Scan:
+    """Read in the given way, or in the one that the cells call for. Gives up after `most_strays`."""
+    if way:
+        return _read(column, notation, way, most_strays, until_misfit=False)
+    first = _read(column, notation, notation.ways[0], most_strays, until_misfit=True)
+    if first.misfit is not None:
+        second = _read(column, notation, notation.ways[1], most_strays, until_misfit=False)
+        second.proof = first.misfit
+        return second
+    if not first.strays:
+        _seek_proof(column, notation, first)
+    return first
+
+
+def _read(column: pa.ChunkedArray, notation: Notation, way: str, most_strays: float, until_misfit: bool) -> Scan:
+    found = Scan(way)
+    for start, texts in arrays.pieces(column):
+        values, rest = _common_numbers(texts, way) if notation is NUMBERS else _common_dates(texts)
+        if len(rest):
+            spellings, places = arrays.distinct(texts.take(arrays.from_numpy(rest)))
+            meanings = np.full(len(spellings), np.nan)
+            counts = np.bincount(places).tolist()
+            for place, text in enumerate(spellings.to_pylist()):
+                if (value := notation.parse(text, way)) is not None:
+                    meanings[place] = value
+                elif notation.parse(text, notation.other(way)) is not None:
+                    found.parsed += counts[place]
+                    if found.misfit is None:
+                        found.misfit = start + int(rest[np.argmax(places == place)])
+                else:
+                    found.strays += counts[place]
+                    if found.stray is None:
+                        found.stray = start + int(rest[np.argmax(places == place)])
+                if until_misfit and found.misfit is not None:
+                    return found
+            values[rest] = meanings[places]
+        found.parsed += len(values) - int(np.isnan(values).sum())
+        found.values.append(values)
+        if found.strays > most_strays:
+            break
+    return found
+
+
+def _common_numbers(texts: pa.Array, mark: str) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The values that Arrow can give, and the rows that are left."""
+    if mark == "." or not arrays.holds(texts, b"."):
+        with suppress(pa.ArrowInvalid):
+            plain = _without_empty(texts if mark == "." else pc.replace_substring(texts, ",", "."))
+            plain[:_PROBE_ROWS].cast(pa.float64())  # a cast goes on after it fails, and each failure is slow
+            return arrays.floats(plain.cast(pa.float64())), np.empty(0, np.intp)
+    texts = pc.ascii_trim_whitespace(texts)
+    common = arrays.matches(texts, rf"^[+-]?{DIGITS[mark]}(?:%|[eE][+-]?[0-9]+)?$")
+    plain = texts.filter(arrays.from_numpy(common))
+    for old, new in (NUMBERS.other(mark), ""), (",", "."), ("%", "e-2"):
+        if arrays.holds(plain, old.encode()):
+            plain = pc.replace_substring(plain, old, new)
+    return _spread(texts, common, arrays.floats(plain.cast(pa.float64())))
+
+
+def _without_empty(texts: pa.Array) -> pa.Array:
+    return arrays.only(texts, arrays.flags(pc.binary_length(texts).cast(pa.bool_())))
+
+
+def _common_dates(texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    common = arrays.matches(texts, _ISO_DATE)
+    try:
+        seconds = texts.filter(arrays.from_numpy(common)).cast(pa.timestamp("s")).cast(pa.int64())
+    except pa.ArrowInvalid:  # such as 30 February
+        return _spread(texts, np.zeros_like(common), np.empty(0))
+    return _spread(texts, common, arrays.floats(seconds))
+
+
+def _spread(
+    texts: pa.Array, common: NDArray[np.bool_], known: NDArray[np.float64]
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    values = np.full(len(texts), math.nan)
+    values[common] = known
+    return values, np.flatnonzero(~common & arrays.flags(texts.is_valid()))
+
+
+def _seek_proof(column: pa.ChunkedArray, notation: Notation, found: Scan) -> None:
+    for row, text in _telling_cells(column, notation):
+        other = notation.parse(text, notation.other(found.way))
+        if other is None:
+            found.proof, found.doubt = row, None
+            return
+        if found.doubt is None and differ(notation.parse(text, found.way), other):
+            found.doubt = row
+
+
+def _telling_cells(column: pa.ChunkedArray, notation: Notation) -> Iterator[tuple[int, str]]:
+    """Cells whose value may depend on the way, without most of those that could only repeat another's answer."""
+    for start, texts in arrays.pieces(column):
+        if notation is NUMBERS and not arrays.holds(texts, b".,\xef\xe2"):  # the last two begin their wide forms
+            continue
+        if start == 0:  # the answer is nearly always here
+            yield from ((row, text) for row, text in enumerate(texts[:_PROBE_ROWS].to_pylist()) if text)
+        spellings, places = arrays.distinct(texts)
+        if notation is NUMBERS:
+            either = arrays.matches(spellings, f"^{EITHER_MARK}$")
+            telling = arrays.matches(spellings, r"[.,]|[^ -~]") & ~(either & (np.cumsum(either) > 1))
+        else:
+            telling = arrays.matches(spellings, r"^(?:\s*\d\d?[-/.]|.*[^ -~])")
+        rows = np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))[telling]
+        yield from zip((start + rows).tolist(), spellings.filter(arrays.from_numpy(telling)).to_pylist(), strict=True)
