@@ -1,13 +1,18 @@
-"""Which intersection protocol is quicker. The constants are microseconds of both parties' CPU time."""
+"""Which intersection protocol costs less: both parties' CPU time, plus time on the link, in microseconds.
 
-_OPRF_LOOKUP = 200.0
-_OPRF_TAG = 80.0
-_BULK_FIXED = 110_000.0
-_BULK_OWN_ID = 0.8
-_BULK_THEIR_ID = 0.9
+The CPU times come from the measurements in `docs/intersection.md`.
+"""
+
+_BYTE = 0.008  # the link is taken to carry 1 Gbit/s
+
+_OPRF_LOOKUP = 198 + 64 * _BYTE
+_OPRF_TAG_FETCH = 16 * _BYTE  # the passive party has computed its tags beforehand
+_BULK_FIXED = 102_000 + 366_000 * _BYTE
+_BULK_OWN_ID = 0.8 + 84 * _BYTE
+_BULK_THEIR_ID = 0.85 + 33 * _BYTE
 
 
 def cheaper_than_oprf(count: int, their_count: int, tags_cached: bool) -> bool:
     """Whether the bulk intersection should test `count` ids against a data set of `their_count`."""
     bulk = _BULK_FIXED + _BULK_OWN_ID * count + _BULK_THEIR_ID * their_count
-    return bulk < _OPRF_LOOKUP * count + (0 if tags_cached else 0.2 * their_count)
+    return bulk < _OPRF_LOOKUP * count + (0 if tags_cached else _OPRF_TAG_FETCH * their_count)
