@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 from cryptography import x509
@@ -62,7 +63,7 @@ def new_authority(name: str) -> KeyPair:
     return KeyPair(builder.sign(key, hashes.SHA256()), key)
 
 
-def issue(authority: KeyPair, name: str, unit: str, days: int, hostnames: Sequence[str] = ()) -> KeyPair:
+def issue(authority: KeyPair, name: str, unit: str, days: float, hostnames: Sequence[str] = ()) -> KeyPair:
     """A server's certificate if it has host names, and otherwise a client's. Neither can act as the other."""
     key = ec.generate_private_key(ec.SECP256R1())
     purpose = ExtendedKeyUsageOID.SERVER_AUTH if hostnames else ExtendedKeyUsageOID.CLIENT_AUTH
@@ -79,12 +80,15 @@ def issue(authority: KeyPair, name: str, unit: str, days: int, hostnames: Sequen
 
 def _subject(name: str, unit: str) -> x509.Name:
     return x509.Name(
-        [x509.NameAttribute(NameOID.ORGANIZATION_NAME, name), x509.NameAttribute(NameOID.ORGANIZATIONAL_UNIT_NAME, unit)]
+        [
+            x509.NameAttribute(NameOID.ORGANIZATION_NAME, name),
+            x509.NameAttribute(NameOID.ORGANIZATIONAL_UNIT_NAME, unit),
+        ]
     )
 
 
 def _builder(
-    subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey, days: int
+    subject: x509.Name, issuer: x509.Name, key: ec.EllipticCurvePrivateKey, days: float
 ) -> x509.CertificateBuilder:
     now = datetime.now(UTC)
     end = now + timedelta(days=days)
@@ -128,13 +132,24 @@ def unit_of(certificate: x509.Certificate) -> str:
     return "".join(str(part.value) for part in parts)
 
 
-def signed_by(certificate: x509.Certificate, authority: x509.Certificate) -> bool:
+def days_left(certificate: x509.Certificate) -> float:
+    return (certificate.not_valid_after_utc - datetime.now(UTC)) / timedelta(days=1)
+
+
+@lru_cache(maxsize=1024)
+def parse(certificate: bytes) -> x509.Certificate:
+    return x509.load_pem_x509_certificate(certificate)
+
+
+@lru_cache(maxsize=4096)
+def issued_by(certificate: bytes, authority: bytes) -> bool:
     try:
-        certificate.verify_directly_issued_by(authority)
+        parse(certificate).verify_directly_issued_by(parse(authority))
     except (ValueError, TypeError, InvalidSignature):
         return False
     return True
 
 
-def days_left(certificate: x509.Certificate) -> float:
-    return (certificate.not_valid_after_utc - datetime.now(UTC)) / timedelta(days=1)
+def is_current(certificate: bytes) -> bool:
+    """TLS checks this only when a connection opens."""
+    return days_left(parse(certificate)) > 0

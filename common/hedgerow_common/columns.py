@@ -13,3 +13,8 @@ class Kind(StrEnum):
 def name_key(name: str) -> str:
     """Two column names are the same column when their keys are equal."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def role_kinds(date_column: str | None, weight_column: str | None = None) -> dict[str, Kind]:
+    """How to read the columns, if there are any, that date and weight the rows."""
+    return {name: kind for name, kind in [(date_column, Kind.DATE), (weight_column, Kind.NUMBER)] if name}

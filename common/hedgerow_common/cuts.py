@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numba import njit
 from numpy.typing import NDArray
 
+from hedgerow_common.arrays import read_only
 from hedgerow_common.columns import Kind
 
 MAX_BUCKETS = 255
@@ -51,10 +52,7 @@ class Cuts:
             return np.asarray(known.fill_null(self.size - 1), np.uint8)
         edges = np.full(_SEARCH_WIDTH, np.inf)
         edges[: len(self.edges)] = self.edges
-        numbers = _numbers(values).view()
-        numbers.flags.writeable = False  # so that one compiled kernel serves every array
-        buckets: NDArray[np.uint8] = _search(edges, numbers)
-        return buckets
+        return _search(edges, read_only(_numbers(values)))
 
     def bucket(self, value: float | str | None) -> int:
         """The same for one value."""

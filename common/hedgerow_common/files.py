@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from hedgerow_common.limits import PART_BYTES
+
 
 def private_folder(path: Path) -> Path:
     path.mkdir(mode=0o700, exist_ok=True)
@@ -37,3 +39,7 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
 def write_file(path: Path, content: bytes, mode: int = 0o600) -> None:
     with replacing(path, mode) as file:
         file.write(content)
+
+
+def file_pieces(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(PART_BYTES), b"")

@@ -48,7 +48,7 @@ class Home:
     settings: Settings
 
     @classmethod
-    def open(cls, path: Path, role: Role | None = None) -> "Home":
+    def open(cls, path: Path) -> "Home":
         file = path / SETTINGS
         try:
             settings = Settings(**tomllib.loads(file.read_text(encoding="utf-8-sig")))
@@ -56,9 +56,14 @@ class Home:
             raise InputError(f"{path} is not a home. Pass --home, or make one with `hedgerow init`.") from None
         except (TypeError, ValueError) as error:
             raise InputError(f"{file} has a wrong setting: {error}") from None
-        if role and settings.role != role:
-            raise ConflictError(f"This command is for the {role} party, and {path} is the {settings.role} party's.")
         return cls(path.resolve(), settings)
+
+    def of(self, role: Role) -> "Home":
+        if self.settings.role != role:
+            raise ConflictError(
+                f"This is for the {role} party, and {self.path} is the {self.settings.role} party's home."
+            )
+        return self
 
     def save(self) -> None:
         import tomlkit
@@ -80,6 +85,11 @@ class Home:
     @property
     def state(self) -> Path:
         return self.path / "state"
+
+    @property
+    def metrics_url(self) -> Path:
+        """Where the running service notes the address of its metrics."""
+        return self.state / "metrics-url"
 
     def folder(self, name: str) -> Path:
         return private_folder(self.state / name)

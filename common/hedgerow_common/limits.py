@@ -6,7 +6,6 @@ MAX_CLASSES = 100
 
 PART_BYTES = 1 << 20
 MAX_EVALUATE_IDS = 4_096
-MAX_QUESTION_BYTES = 16 << 20  # and four more for each listed row
 MAX_QUESTIONS = 2_000  # and one more for each listed row
 MAX_PEER_STREAMS = 96
 MAX_PEER_INTERSECTIONS = 4
@@ -20,3 +19,12 @@ MAX_PREDICT_ROWS = 1_000
 MAX_REASONS = 100
 MAX_QUEUED_JOBS = 16
 MAX_BATCHES = 4
+
+
+def question_bytes(rows: int) -> int:
+    """The largest node info or branch query about a list of rows: room for one node that has them all."""
+    return (16 << 20) + 4 * rows
+
+
+def answer_bytes(rows: int, columns: int) -> int:
+    return (64 << 20) + rows * columns

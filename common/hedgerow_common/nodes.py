@@ -4,6 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from hedgerow_common.arrays import read_only
+
 Positions = NDArray[np.int32]
 
 
@@ -15,11 +17,19 @@ def split_sets(
     Nothing is checked here: the counts must add up and the positions be in range.
     """
     answer = np.empty(row_counts.astype(np.int64) @ column_counts, np.uint8)
-    arrays = [array.view() for array in (buckets, row_counts, rows, column_counts, columns)]
-    for array in arrays:
-        array.flags.writeable = False  # so that one compiled kernel serves every array
-    _gather(answer, *arrays)
+    _gather(answer, *map(read_only, (buckets, row_counts, rows, column_counts, columns)))
     return answer
+
+
+def root(buckets: NDArray[np.uint8], rows: NDArray[np.integer], columns: NDArray[np.integer]) -> NDArray[np.uint8]:
+    """The same for one node, as (columns, rows)."""
+    row_counts, column_counts = np.array([[len(rows)], [len(columns)]], np.int32)
+    answer = split_sets(buckets, row_counts, rows.astype(np.int32), column_counts, columns.astype(np.int32))
+    return answer.reshape(len(columns), len(rows))
+
+
+def compile_kernels() -> None:
+    root(np.zeros((1, 1), np.uint8), np.zeros(1, np.int32), np.zeros(1, np.int32))
 
 
 @njit(nogil=True, cache=True)
@@ -44,4 +54,4 @@ def _gather(
 
 def goes_left(buckets: NDArray[np.uint8], left_sets: NDArray[np.uint8], splits: Positions) -> NDArray[np.bool_]:
     """Whether each bucket is in its split's left set. `left_sets` is (splits, 32), a bit for each bucket."""
-    return ((left_sets[splits, buckets >> 3] >> (buckets & 7)) & 1).astype(np.bool_)
+    return np.asarray((left_sets[splits, buckets >> 3] >> (buckets & 7)) & 1, np.bool_)

@@ -27,7 +27,6 @@ def pin(
     *,
     name: str | None = None,
     address: str | None = None,
-    daily_ids: int | None = None,
     replace: bool = False,
 ) -> Peer:
     """Add a peer, or change one; a setting that is not given stays as it was."""
@@ -51,9 +50,9 @@ def pin(
     if home.is_active and not known and not address:
         raise InputError("Say where the peer listens, with --address HOST:PORT.")
     database.run(
-        """INSERT INTO peers VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (name) DO UPDATE
-           SET fingerprint = ?2, ca = ?3, address = coalesce(?4, address), daily_ids = coalesce(?5, daily_ids)""",
-        *(name, fingerprint, certificates.pem(authority), address, daily_ids),
+        """INSERT INTO peers VALUES (?1, ?2, ?3, ?4, NULL) ON CONFLICT (name) DO UPDATE
+           SET fingerprint = ?2, ca = ?3, address = coalesce(?4, address)""",
+        *(name, fingerprint, certificates.pem(authority), address),
     )
     return get(database, name)
 

@@ -38,7 +38,7 @@ def explain(error: BaseException) -> HedgerowError:
     """Any failure as one that may be shown to a caller. Where an unexpected one arose goes to the log."""
     if isinstance(error, HedgerowError):
         return error
-    if isinstance(error, grpc.RpcError | GeneratorExit):
+    if isinstance(error, grpc.RpcError):
         return UnavailableError("The caller went away.")
     frames = [f"{Path(frame.filename).name}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
     log.error("unexpected failure", type=type(error).__name__, frames=frames)
@@ -53,19 +53,19 @@ def explain(error: BaseException) -> HedgerowError:
 @contextmanager
 def observed(rpc: str, caller: str) -> Iterator[dict[str, Any]]:
     """Count, time and log one request, with whatever is added to the fields given."""
-    fields: dict[str, Any] = {}
-    outcome, started = "OK", time.perf_counter()
+    fields: dict[str, Any] = {"rpc": rpc, "caller": caller, "outcome": "OK"}
+    started = time.perf_counter()
     try:
         yield fields
     except GeneratorExit:
-        outcome = "ABANDONED"
+        fields["outcome"] = "ABANDONED"
         raise
     except Exception as error:
         explained = explain(error)
-        outcome = explained.reason
+        fields["outcome"] = explained.reason
         raise explained from None
     finally:
         seconds = time.perf_counter() - started
-        _REQUESTS.labels(rpc, caller, outcome).inc()
+        _REQUESTS.labels(rpc, fields["caller"], fields["outcome"]).inc()
         _SECONDS.labels(rpc).observe(seconds)
-        log.info("request", rpc=rpc, caller=caller, outcome=outcome, seconds=round(seconds, 5), **fields)
+        log.info("request", **fields, seconds=round(seconds, 5))

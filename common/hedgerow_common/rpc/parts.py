@@ -1,7 +1,7 @@
 """Messages stay under gRPC's 4 MiB limit by travelling in parts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -22,11 +22,22 @@ def pieces(array: NDArray[Any]) -> Iterator[bytes]:
         yield flat[start : start + PART_BYTES].tobytes()
 
 
+def read_pieces(receive: Callable[[], bytes], length: int) -> bytearray:
+    """The other end of `pieces`. Memory is taken as they arrive, and short ones cannot drag a stream out."""
+    whole = bytearray()
+    while len(whole) < length:
+        piece = receive()
+        if len(piece) != min(PART_BYTES, length - len(whole)):
+            raise ProtocolError("Its answer has the wrong length.")
+        whole += piece
+    return whole
+
+
 def pack(positions: NDArray[Any]) -> bytes:
     return positions.astype("<u4").tobytes()
 
 
-def unpack(data: bytes, below: int, what: str) -> NDArray[np.int32]:
+def unpack(data: bytes | bytearray, below: int, what: str) -> NDArray[np.int32]:
     """Counts or positions from the other party, checked before anything is indexed with them."""
     if len(data) % 4:
         raise ProtocolError(f"The {what} are not a whole number of 4-byte values.")

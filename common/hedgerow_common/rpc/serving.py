@@ -38,7 +38,13 @@ def sole_service(home: Home) -> Iterator[None]:
         lock.release()
 
 
-def serve_until_stopped(home: Home, server: grpc.Server, service: str, chores: Sequence[Callable[[], None]]) -> None:
+def serve_until_stopped(
+    home: Home,
+    server: grpc.Server,
+    service: str,
+    chores: Sequence[Callable[[], None]],
+    drain: Callable[[float], None] = lambda seconds: None,
+) -> None:
     """Serve, doing each chore twice a second, until SIGTERM or Ctrl-C; then let requests in flight finish."""
     checks = health.HealthServicer()
     checks.set(service, health_pb2.HealthCheckResponse.SERVING)
@@ -61,7 +67,9 @@ def serve_until_stopped(home: Home, server: grpc.Server, service: str, chores: S
                 log.error("housekeeping failed", reason=explain(error).reason)
     log.info("draining")
     checks.enter_graceful_shutdown()
-    server.stop(DRAIN_SECONDS).wait()
+    stopped = server.stop(DRAIN_SECONDS)
+    drain(DRAIN_SECONDS - 1)
+    stopped.wait()
 
 
 def _serve_metrics(home: Home) -> str:
@@ -73,5 +81,5 @@ def _serve_metrics(home: Home) -> str:
             f"Cannot serve metrics on {home.settings.metrics}: {error.strerror}. Change `metrics` in hedgerow.toml."
         ) from None
     url = f"http://{home.settings.metrics.rpartition(':')[0]}:{http.server_port}/metrics"
-    write_file(home.state / "metrics-url", url.encode())
+    write_file(home.metrics_url, url.encode())
     return url

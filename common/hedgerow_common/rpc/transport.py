@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import grpc
 
@@ -59,6 +60,7 @@ def open_own_channel(home: Home) -> grpc.Channel:
 
 def build_server(home: Home, trusted: Callable[[], bytes]) -> grpc.Server:
     """Each new connection sees the present certificate and `trusted` CAs, so neither change needs a restart."""
+
     def configuration() -> grpc.ServerCertificateConfiguration:
         server = identity.load(home, identity.SERVER)
         return grpc.ssl_server_certificate_configuration([(server.key_pem, pem(server.certificate))], trusted())
@@ -80,4 +82,5 @@ def build_server(home: Home, trusted: Callable[[], bytes]) -> grpc.Server:
 
 
 def caller_certificate(context: grpc.ServicerContext) -> bytes:
-    return next(iter(context.auth_context()["x509_pem_cert"]))
+    known: Any = context.auth_context()
+    return bytes(known["x509_pem_cert"][0])

@@ -20,6 +20,18 @@ class Selection(_message.Message):
     request_id: str
     def __init__(self, data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., snapshot: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
+class ListDataSetsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListDataSetsResponse(_message.Message):
+    __slots__ = ("data_sets", "protocol_version")
+    DATA_SETS_FIELD_NUMBER: _ClassVar[int]
+    PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    data_sets: _containers.RepeatedScalarFieldContainer[str]
+    protocol_version: int
+    def __init__(self, data_sets: _Optional[_Iterable[str]] = ..., protocol_version: _Optional[int] = ...) -> None: ...
+
 class DescribeDataSetRequest(_message.Message):
     __slots__ = ("selection", "protocol_version")
     SELECTION_FIELD_NUMBER: _ClassVar[int]

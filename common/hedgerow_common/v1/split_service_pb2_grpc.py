@@ -41,6 +41,11 @@ class SplitServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.ListDataSets = channel.unary_unary(
+                '/hedgerow.v1.SplitService/ListDataSets',
+                request_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.ListDataSetsRequest.SerializeToString,
+                response_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.ListDataSetsResponse.FromString,
+                _registered_method=True)
         self.DescribeDataSet = channel.unary_unary(
                 '/hedgerow.v1.SplitService/DescribeDataSet',
                 request_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.DescribeDataSetRequest.SerializeToString,
@@ -82,6 +87,13 @@ class SplitServiceServicer:
     Arrays travel as packed little-endian bytes. A digest and a tag are 16 bytes each, ordered as two unsigned
     64-bit words. Bucket 0 always means "missing".
     """
+
+    def ListDataSets(self, request, context):
+        """The data sets for which the caller has a grant in force.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def DescribeDataSet(self, request, context):
         """The granted columns of a data set, and its snapshots.
@@ -128,6 +140,11 @@ class SplitServiceServicer:
 
 def add_SplitServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ListDataSets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDataSets,
+                    request_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.ListDataSetsRequest.FromString,
+                    response_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.ListDataSetsResponse.SerializeToString,
+            ),
             'DescribeDataSet': grpc.unary_unary_rpc_method_handler(
                     servicer.DescribeDataSet,
                     request_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.DescribeDataSetRequest.FromString,
@@ -175,6 +192,33 @@ class SplitService:
     Arrays travel as packed little-endian bytes. A digest and a tag are 16 bytes each, ordered as two unsigned
     64-bit words. Bucket 0 always means "missing".
     """
+
+    @staticmethod
+    def ListDataSets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/hedgerow.v1.SplitService/ListDataSets',
+            hedgerow__common_dot_v1_dot_split__service__pb2.ListDataSetsRequest.SerializeToString,
+            hedgerow__common_dot_v1_dot_split__service__pb2.ListDataSetsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def DescribeDataSet(request,

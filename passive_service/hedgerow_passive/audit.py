@@ -1,0 +1,61 @@
+"""The durable record of every request, and of whose buckets left."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from hedgerow_common import digests
+from hedgerow_common.digests import Digests
+from hedgerow_common.id_rules import IdRule
+from hedgerow_common.ids import digest_id
+from hedgerow_passive.state import State
+
+_DIGESTS_A_BLOB = 65_536
+
+
+@dataclass
+class Record:
+    time: str
+    peer: str
+    rpc: str
+    request_id: str = ""
+    data_set: str = ""
+    snapshot: str = ""
+    columns: str = "[]"  # a JSON list of names; in a stream, on the request that lists the rows
+    ids_tested: int = 0
+    rows_named: int = 0
+    rows_served: int = 0
+    outcome: str = "OK"
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**vars(self), "columns": json.loads(self.columns)}
+
+
+def write(state: State, record: Record) -> int:
+    inserted = state.database.run("INSERT INTO audit VALUES (NULL, ?,?,?,?,?,?,?,?,?,?,?)", *vars(record).values())
+    return inserted.lastrowid or 0
+
+
+def write_disclosure(state: State, record: int, id_rule: IdRule, people: Digests) -> None:
+    for start in range(0, len(people), _DIGESTS_A_BLOB):
+        keyed = digests.keyed(state.record_key, people[start : start + _DIGESTS_A_BLOB])
+        state.database.run("INSERT INTO disclosures VALUES (?, ?, ?)", record, id_rule, keyed.tobytes())
+
+
+def set_outcome(state: State, record: int, outcome: str) -> None:
+    state.database.run("UPDATE audit SET outcome = ? WHERE id = ?", outcome, record)
+
+
+def records(state: State, person: str | None, peer: str | None, since: str, last: int | None) -> list[Record]:
+    """Oldest first. With `person`, only the requests that disclosed that id's buckets."""
+    query = "SELECT * FROM audit WHERE time >= ? AND peer = coalesce(?, peer)"
+    values: list[object] = [since, peer]
+    if person is not None:
+        query += " AND id IN (SELECT record FROM disclosures WHERE 0"
+        for rule in IdRule:
+            if digest := digest_id(person, rule):
+                query += " OR (id_rule = ? AND instr(keyed_digests, ?))"
+                values += [rule, digests.keyed(state.record_key, digests.from_bytes(digest)).tobytes()]
+        query += ")"
+    rows = state.database.all(query + " ORDER BY id DESC LIMIT ?", *values, last or -1)
+    return [Record(*row[1:]) for row in reversed(rows)]

@@ -1,0 +1,64 @@
+"""The cut table: the passive party's share of every model trained on a data set."""
+
+import hmac
+import json
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+
+import pyarrow as pa
+from hedgerow_common.tables.reader import kind_of
+
+from hedgerow_common.columns import name_key
+from hedgerow_common.cuts import Cuts, cut
+from hedgerow_common.errors import StaleError
+from hedgerow_common.runner import threads
+from hedgerow_passive.disclosure import Disclosure
+from hedgerow_passive.state import State
+
+
+@dataclass(frozen=True)
+class CutColumn:
+    cuts: Cuts
+    disclosure: Disclosure
+
+
+@dataclass(frozen=True)
+class CutTable:
+    """A column's number is its position. Columns are in name order, so that a file's own order changes nothing."""
+
+    id: str
+    columns: tuple[CutColumn, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.cuts.name for column in self.columns]
+
+    def store(self, state: State, data_set: str) -> None:
+        columns = json.dumps([asdict(column) for column in self.columns])
+        state.database.run("REPLACE INTO cut_tables VALUES (?, ?, ?)", data_set, self.id, columns)
+
+
+def make(state: State, values_of: Callable[[str], pa.ChunkedArray], disclosures: Mapping[str, Disclosure]) -> CutTable:
+    def cut_column(_: None, name: str) -> CutColumn:
+        values, disclosure, key = values_of(name), disclosures[name], state.key("categories", name_key(name))
+
+        def order(category: str) -> bytes:
+            return hmac.digest(key, category.encode(), "sha256")
+
+        return CutColumn(
+            cut(name, kind_of(values), values, disclosure.buckets, disclosure.min_bucket, order), disclosure
+        )
+
+    columns = threads(state.home.settings.threads)(cut_column, None, sorted(disclosures, key=name_key))
+    return CutTable(uuid.uuid4().hex[:16], tuple(columns))
+
+
+@lru_cache(maxsize=64)
+def load(state: State, cut_table: str) -> CutTable:
+    row = state.database.one("SELECT columns FROM cut_tables WHERE id = ?", cut_table)
+    if row is None:
+        raise StaleError("The data set has just changed. Try again.")
+    columns = (CutColumn(Cuts.from_dict(c["cuts"]), Disclosure(**c["disclosure"])) for c in json.loads(row[0]))
+    return CutTable(cut_table, tuple(columns))

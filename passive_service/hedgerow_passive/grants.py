@@ -1,0 +1,107 @@
+"""Which peer may ask about which columns, until when, and under which OPRF key."""
+
+import json
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from hedgerow_common import clock, peers
+from hedgerow_common.cluster import runner_for
+from hedgerow_common.columns import name_key
+from hedgerow_common.errors import InputError, NotFoundError
+from hedgerow_common.psi import oprf
+from hedgerow_passive import cut_table, data_sets, snapshots
+from hedgerow_passive.disclosure import resolve
+from hedgerow_passive.snapshots import Snapshot
+from hedgerow_passive.state import State
+from hedgerow_passive.tags import Tags
+
+NEVER = "never"
+
+
+@dataclass(frozen=True)
+class Grant:
+    peer: str
+    data_set: str
+    expires: str | None  # the last day on which it holds, in UTC
+    key_id: str
+    key: bytes
+    columns: str  # a JSON list, so that a column which new cuts add is not granted by accident
+
+    @property
+    def expired(self) -> bool:
+        return self.expires is not None and self.expires < clock.today()
+
+    @property
+    def column_names(self) -> list[str]:
+        return list(json.loads(self.columns))
+
+    def tags(self, snapshot: Snapshot) -> Tags:
+        return Tags(snapshot, self.key_id, self.key)
+
+    def numbers(self, state: State, cut_table_id: str) -> frozenset[int]:
+        return _numbers(state, cut_table_id, self.columns)
+
+
+@lru_cache(maxsize=256)
+def _numbers(state: State, cut_table_id: str, columns: str) -> frozenset[int]:
+    granted = set(map(name_key, json.loads(columns)))
+    names = cut_table.load(state, cut_table_id).names
+    return frozenset(number for number, name in enumerate(names) if name_key(name) in granted)
+
+
+def grant(state: State, peer: str, data_set: str, columns: Sequence[str] | None, expires: str | None) -> Grant:
+    """Make or change a grant. What is not given stays as it was; a new grant has every column and no expiry."""
+    names = cut_table.load(state, data_sets.get(state, data_set).cut_table).names
+    key_id, key = _new_key()
+    changed = find(state, peer, data_set) or Grant(
+        peers.get(state.database, peer).name, data_set, None, key_id, key, json.dumps(names)
+    )
+    if columns is not None:
+        changed = replace(changed, columns=json.dumps(names if list(columns) == ["all"] else resolve(columns, names)))
+    if expires is not None:
+        changed = replace(changed, expires=None if expires == NEVER else clock.check_day(expires, "--expires"))
+    if changed.columns == "[]":
+        raise InputError("Name at least one column with --columns.")
+    state.database.run("REPLACE INTO grants VALUES (?, ?, ?, ?, ?, ?)", *vars(changed).values())
+    return changed
+
+
+def _new_key() -> tuple[str, bytes]:
+    return uuid.uuid4().hex[:16], oprf.new_key()
+
+
+def find(state: State, peer: str, data_set: str) -> Grant | None:
+    row = state.database.one("SELECT * FROM grants WHERE peer = ? AND data_set = ?", peer, data_set)
+    return Grant(*row) if row else None
+
+
+def every(state: State) -> list[Grant]:
+    return [Grant(*row) for row in state.database.all("SELECT * FROM grants ORDER BY peer, data_set")]
+
+
+def in_force(state: State, data_set: str) -> list[Grant]:
+    return [grant for grant in every(state) if grant.data_set == data_set and not grant.expired]
+
+
+def current_tags(state: State, grant: Grant) -> Tags:
+    return grant.tags(snapshots.of(state, grant.data_set)[-1])
+
+
+def revoke(state: State, peer: str, data_set: str) -> None:
+    if not state.database.run("DELETE FROM grants WHERE peer = ? AND data_set = ?", peer, data_set).rowcount:
+        raise NotFoundError(f"{peer} has no grant for {data_set}. `hedgerow peer list` shows the grants.")
+
+
+def rotate_keys(state: State, peer: str, progress: Callable[[float], None]) -> list[str]:
+    """Give each of a peer's grants a new OPRF key. The old one serves until the new tags are ready."""
+    peers.get(state.database, peer)
+    with state.changing, runner_for(state.home.settings) as run:
+        rotated = [grant for grant in every(state) if grant.peer == peer]
+        for old in rotated:
+            key_id, key = _new_key()
+            current_tags(state, replace(old, key_id=key_id, key=key)).compute(run, progress)
+            state.database.run("UPDATE grants SET key_id = ?, key = ? WHERE key_id = ?", key_id, key, old.key_id)
+        snapshots.sweep(state)
+    return [grant.data_set for grant in rotated]

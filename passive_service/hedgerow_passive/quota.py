@@ -1,0 +1,71 @@
+"""Each peer's daily ids, and the sign that it may be guessing them."""
+
+from datetime import date, timedelta
+
+from prometheus_client import Gauge
+
+from hedgerow_common import clock, peers, usage
+from hedgerow_common.errors import QuotaError
+from hedgerow_common.peers import Peer
+from hedgerow_common.telemetry import log
+from hedgerow_passive.state import State
+
+DEFAULT_DAILY_IDS = 5_000_000
+
+_ENOUGH_TO_JUDGE = 10_000
+_LOW_RATIO = 0.02
+_COLLAPSE = 5
+_TODAY = Gauge("hedgerow_today", "Counts since midnight UTC", ["peer", "count"])
+_RATIO = Gauge("hedgerow_served_ratio", "Rows served for each id tested, today", ["peer"])
+_COLLAPSED = Gauge("hedgerow_served_ratio_collapsed", "1 while a peer looks as if it is guessing ids", ["peer"])
+
+
+def daily_ids(peer: Peer) -> int:
+    return DEFAULT_DAILY_IDS if peer.daily_ids is None else peer.daily_ids
+
+
+def set_daily_ids(state: State, peer: str, count: int | None) -> int:
+    """None keeps the present count."""
+    state.database.run("UPDATE peers SET daily_ids = coalesce(?, daily_ids) WHERE name = ?", count, peer)
+    return daily_ids(peers.get(state.database, peer))
+
+
+def remaining(state: State, peer: Peer) -> int:
+    spent = state.database.one(
+        "SELECT ids_tested + rows_named FROM usage WHERE day = ? AND peer = ?", clock.today(), peer.name
+    )
+    return max(daily_ids(peer) - int(spent[0] if spent else 0), 0)
+
+
+def check(state: State, peer: Peer, wanted: int) -> None:
+    left = remaining(state, peer)
+    if wanted > left:
+        tomorrow = date.fromisoformat(clock.today()) + timedelta(days=1)
+        raise QuotaError(
+            f"{peer.name}'s daily ids have run out: this needs {wanted:,}, and {left:,} of {daily_ids(peer):,} are "
+            f"left. The count resets at {tomorrow}T00:00Z; the passive party's operator can raise --daily-ids."
+        )
+
+
+class GuessWatch:
+    """Flags a peer that is served under 2 rows for 100 ids tested, or under a fifth of its share of the last month."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._warned: set[tuple[str, str]] = set()
+
+    def look(self) -> None:
+        month = usage.recent(self._state.database, 31)
+        for peer in {day.peer for day in month}:
+            days = {day.day: day for day in month if day.peer == peer}
+            today = days.pop(clock.today(), usage.Usage(clock.today(), peer, 0, 0, 0))
+            usual = sum(day.rows_served for day in days.values()) / max(sum(day.ids_tested for day in days.values()), 1)
+            ratio = today.rows_served / max(today.ids_tested, 1)
+            collapsed = today.ids_tested >= _ENOUGH_TO_JUDGE and ratio < max(_LOW_RATIO, usual / _COLLAPSE)
+            _TODAY.labels(peer, "ids_tested").set(today.ids_tested)
+            _TODAY.labels(peer, "rows_served").set(today.rows_served)
+            _RATIO.labels(peer).set(ratio)
+            _COLLAPSED.labels(peer).set(collapsed)
+            if collapsed and (today.day, peer) not in self._warned:
+                self._warned.add((today.day, peer))
+                log.warning("possible id guessing", peer=peer, tested=today.ids_tested, served=today.rows_served)
