@@ -1,0 +1,141 @@
+"""A whole table: its ids are aligned once, and then its rows are scored a block at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from hedgerow_common.tables.reader import Table, read_table
+
+from hedgerow_active import matching, profile, scoring, uploads
+from hedgerow_active.partners.joint import Joint
+from hedgerow_active.partners.link import Links
+from hedgerow_active.partners.listing import BRANCHES
+from hedgerow_active.partners.patience import Persistence, Progress
+from hedgerow_active.partners.people import People
+from hedgerow_active.partners.share import Asking
+from hedgerow_active.sample import days_of
+from hedgerow_active.scoring import Block, Scorer, Scores
+from hedgerow_common.cluster import runner_for
+from hedgerow_common.columns import Kind
+from hedgerow_common.errors import InputError
+from hedgerow_common.v1 import model_service_pb2 as pb
+
+_CELLS_A_BLOCK = 4_000_000
+_MOST_ROWS_A_BLOCK = 65_536
+_STATUS_NAMES = pa.array([name.removeprefix("STATUS_").lower() for name in pb.Status.keys()])  # noqa: SIM118
+
+
+class Batch:
+    def __init__(
+        self, links: Links, scorer: Scorer, table: Table, joint: Joint, dated: bool, progress: Progress
+    ) -> None:
+        self._links, self._scorer, self._table, self._joint = links, scorer, table, joint
+        self._dated, self._progress = dated, progress
+        width = len(scorer.model.sizes) + (scorer.model.trees.trees if scorer.per_node else 0)
+        self._block_rows = min(max(_CELLS_A_BLOCK // width, 256), _MOST_ROWS_A_BLOCK)
+        self._matched = 0 if joint.outages else int((~joint.refused(slice(None))).sum())
+
+    def summary(self) -> pb.ScoreSummary:
+        joint, rows = self._joint, self._table.rows
+        warnings = list(joint.outages.values()) or matching.low_match(joint, self._matched, rows, self._dated)
+        if blank := int(joint.shares[0].blank.sum()):
+            warnings.append(f"{blank:,} rows have a blank id.")
+        return pb.ScoreSummary(
+            model=self._scorer.name, rows=rows, matched=self._matched, snapshots=joint.snapshots, warnings=warnings
+        )
+
+    def results(self) -> Iterator[pa.RecordBatch]:
+        for start, scores in self._scores(self._blocks()):
+            ids = self._table.ids[start : start + len(scores.status)].combine_chunks()
+            yield _result(self._scorer, self._table.id_column, ids, scores)
+
+    def drift(self) -> pb.MeasureDriftResponse:
+        model, rows = self._scorer.model, self._table.rows
+        reference, trained = model.profile, model.description
+        counts, score_counts = np.zeros_like(reference.counts), np.zeros_like(reference.score_counts)
+
+        def counted() -> Iterator[Block]:
+            for block in self._blocks():
+                counts[:] += profile.bucket_counts(block.matched.view(np.uint8))
+                yield block
+
+        for _, scores in self._scores(counted()):
+            scored = scores.values[scores.status == pb.STATUS_OK].max(axis=1)
+            score_counts += profile.score_counts(reference.score_edges, scored)
+        matches = [
+            np.array([matched, total - matched])
+            for matched, total in [(trained.matched, trained.rows), (self._matched, rows)]
+        ]
+        drift = pb.MeasureDriftResponse(
+            model=self._scorer.name,
+            rows=rows,
+            match_rate=self._matched / rows,
+            training_match_rate=trained.matched / trained.rows,
+            match_psi=profile.divergence(*matches),
+        )
+        if self._matched:
+            drift.score_psi = profile.divergence(reference.score_counts, score_counts)
+            for column, then, now in zip(trained.columns, reference.counts, counts, strict=True):
+                drift.columns.add(
+                    column=column.name, psi=profile.divergence(then, now, profile.groups(then, column.ordered))
+                )
+            drift.columns.sort(key=lambda column: -column.psi)
+        return drift
+
+    def _blocks(self) -> Iterator[Block]:
+        table, cuts = self._table, self._scorer.model.cuts
+        for start in range(0, table.rows, self._block_rows):
+            own = np.empty((len(cuts), min(self._block_rows, table.rows - start)), np.uint8)
+            for column, buckets in zip(cuts, own, strict=True):
+                buckets[:] = column.buckets(table.features[column.name][start : start + len(buckets)])
+            yield scoring.gather(self._scorer, self._joint, own, start)
+
+    def _scores(self, blocks: Iterator[Block]) -> Iterator[tuple[int, Scores]]:
+        with runner_for(self._links.state.home.settings) as run:
+            for number, scores in enumerate(run(scoring.score, self._scorer, blocks)):
+                self._progress("score", number * self._block_rows / self._table.rows)
+                yield number * self._block_rows, scores
+
+
+@contextmanager
+def aligned(
+    links: Links, scorer: Scorer, settings: pb.ScoreSettings, upload: Path, progress: Progress, request_id: str
+) -> Iterator[Batch]:
+    kinds = {cuts.name: cuts.kind for cuts in scorer.model.cuts}
+    if settings.date_column and (scorer.per_node or kinds.setdefault(settings.date_column, Kind.DATE) != Kind.DATE):
+        raise InputError("--date needs a column of dates, and --exchange root.")
+    id_column = settings.id_column or scorer.model.description.settings.id_column
+    table = read_table(uploads.open_table(upload), id_column=id_column, kinds=kinds, infer_others=False)
+    days = days_of(table.features[settings.date_column]) if settings.date_column else None
+    asking = Asking(BRANCHES, scorer.per_node, Persistence(progress), request_id, days=days)
+    with scorer.consulting(links, cache(lambda rule: People(table.ids, rule)), asking) as joint:
+        yield Batch(links, scorer, table, joint, days is not None, progress)
+
+
+def _result(scorer: Scorer, id_column: str, ids: pa.Array, scores: Scores) -> pa.RecordBatch:
+    def numbers(values: np.ndarray) -> pa.Array:
+        return pa.array(values, mask=np.isnan(values))
+
+    description, unscored = scorer.model.description, np.isnan(scores.values[:, 0])
+    classes, best = list(description.classes), scores.values.max(axis=1)
+    columns = {
+        "prediction": pa.array(classes).take(pa.array(scores.chosen_class(), mask=unscored))
+        if classes
+        else numbers(best),
+        "score": numbers(best) if classes else pa.nulls(len(ids), pa.float64()),
+    }
+    if len(classes) > 2:
+        columns |= {f"score_{name}": numbers(values) for name, values in zip(classes, scores.values.T, strict=True)}
+    columns |= {"status": _STATUS_NAMES.take(scores.status), "model": pa.repeat(scorer.name, len(ids))}
+    names = pa.array([column.name for column in description.columns])
+    for number, (column, amount) in enumerate(zip(scores.reason_columns.T, scores.reason_amounts.T, strict=True), 1):
+        columns |= {
+            f"reason_{number}": names.take(pa.array(column, mask=column < 0)),
+            f"contribution_{number}": numbers(amount),
+        }
+    if scorer.reasons:
+        columns["base"] = numbers(scores.base)
+    return pa.record_batch({f"{id_column}_id" if id_column in columns else id_column: ids, **columns})

@@ -1,0 +1,67 @@
+"""Checks each link to a peer, and that each live model could score."""
+
+import secrets
+from collections.abc import Iterator
+
+import grpc
+
+from hedgerow_active.partners.description import describe
+from hedgerow_active.partners.diagnosis import diagnose
+from hedgerow_active.partners.joint import in_parallel
+from hedgerow_active.partners.link import Link, Links
+from hedgerow_active.partners.share import blamed, selection_of
+from hedgerow_active.registry import Registry
+from hedgerow_active.state import State
+from hedgerow_common import peers
+from hedgerow_common.checks import Check
+from hedgerow_common.errors import HedgerowError
+from hedgerow_common.names import printable
+from hedgerow_common.rpc.transport import PROTOCOL_VERSION
+from hedgerow_common.v1 import model_service_pb2 as pb
+from hedgerow_common.v1.split_service_pb2 import ListDataSetsRequest
+
+_SECONDS = 5
+
+
+def examine(state: State) -> Iterator[Check]:
+    links, registry = Links(state), Registry(state)
+    pinned = peers.pinned(state.database)
+    if not pinned:
+        yield Check("peers", False, "no peers", "Pin a partner with `hedgerow peer add`.")
+    yield from in_parallel(lambda peer: _link(links.to(peer.name)), pinned)
+    for model in map(registry.describe, registry.versions()):
+        if model.live:
+            try:
+                check_partners(links, model, secrets.token_hex(8))
+                yield Check(model.model, True, "every partner has its cut table and grant")
+            except HedgerowError as error:
+                yield Check(model.model, False, "cannot score", str(error))
+
+
+def check_partners(links: Links, model: pb.Model, request_id: str) -> None:
+    """A partner refuses to describe a cut table that is gone, or columns that it no longer grants."""
+
+    def ask(partner: pb.Partner) -> None:
+        link = links.to(partner.peer)
+        with blamed(link):
+            describe(link, selection_of(partner, request_id), _SECONDS)
+
+    in_parallel(ask, list(model.partners))
+
+
+def _link(link: Link) -> Check:
+    name = link.peer.name
+    if fault := diagnose(link.state.home, link.peer):
+        return Check(name, False, fault.name, fault.advice)
+    try:
+        listed = link.stub.ListDataSets(ListDataSetsRequest(), timeout=_SECONDS)
+    except grpc.RpcError as error:
+        if error.code() == grpc.StatusCode.UNIMPLEMENTED:
+            return Check(name, False, "protocol version mismatch", "Upgrade the older side.")
+        return Check(name, False, "refused", str(link.explain(error)))
+    if listed.protocol_version != PROTOCOL_VERSION:
+        versions = f"We speak version {PROTOCOL_VERSION} and {name} speaks {listed.protocol_version}."
+        return Check(name, False, "protocol version mismatch", f"{versions} Upgrade the older side.")
+    if not listed.data_sets:
+        return Check(name, False, "no grant", f"Ask {name}'s operator to run `hedgerow peer grant`.")
+    return Check(name, True, "grants " + printable(", ".join(f"{name}/{data_set}" for data_set in listed.data_sets)))

@@ -1,0 +1,99 @@
+"""`Predict`: plain values in and out, within the caller's deadline."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from google.protobuf.struct_pb2 import Value
+from hedgerow_common.tables.cells import check_id, read_cell
+from numpy.typing import NDArray
+
+from hedgerow_active import scoring
+from hedgerow_active.partners.link import Links
+from hedgerow_active.partners.listing import BRANCHES
+from hedgerow_active.partners.patience import Deadline
+from hedgerow_active.partners.people import People
+from hedgerow_active.partners.share import Asking
+from hedgerow_active.scoring import Scorer, Scores
+from hedgerow_common import limits
+from hedgerow_common.columns import name_key
+from hedgerow_common.errors import InputError, LimitError, UnavailableError
+from hedgerow_common.v1 import model_service_pb2 as pb
+
+_LONGEST_WAIT = 5.0
+_SHARE_OF_DEADLINE = 0.8
+_TIME_TO_REPLY = 0.03
+
+
+def predict(
+    links: Links, scorer: Scorer, rows: Sequence[pb.Row], seconds_left: float | None, request_id: str
+) -> pb.PredictResponse:
+    if len(rows) > limits.MAX_PREDICT_ROWS:
+        raise LimitError(f"Predict takes at most {limits.MAX_PREDICT_ROWS:,} rows. Score a table with Score.")
+    if not rows:
+        raise InputError("Give at least one row.")
+    deadline = Deadline(min(_LONGEST_WAIT, _SHARE_OF_DEADLINE * (seconds_left or np.inf) - _TIME_TO_REPLY))
+    ids, own = [row.id for row in rows], _own_buckets(scorer, rows)
+    asking = Asking(BRANCHES, scorer.per_node, deadline, request_id, online=True)
+    with scorer.consulting(links, cache(lambda rule: People(ids, rule)), asking) as joint:
+        try:
+            block = scoring.gather(scorer, joint, own, 0)
+        except UnavailableError as error:  # in the middle of a per-node walk
+            joint.outages[""] = str(error)
+            block = scoring.gather(scorer, joint, own, 0)
+    response = pb.PredictResponse(model=scorer.name, snapshots=joint.snapshots, outage=" ".join(joint.outages.values()))
+    _add_predictions(response, scorer, ids, scoring.score(scorer, block))
+    return response
+
+
+def _own_buckets(scorer: Scorer, rows: Sequence[pb.Row]) -> NDArray[np.uint8]:
+    buckets = bytearray()
+    for number, row in enumerate(rows, 1):
+        try:
+            check_id(row.id)
+            fields, by_key = row.features.fields, None
+            for cuts in scorer.model.cuts:
+                if (value := fields.get(cuts.name)) is None:
+                    by_key = by_key or {name_key(name): fields[name] for name in fields}
+                    if (value := by_key.get(name_key(cuts.name))) is None:
+                        raise InputError(
+                            f"{scorer.name} needs the column {cuts.name!r}. Send null for a missing value."
+                        )
+                buckets.append(cuts.bucket(read_cell(_plain(value, cuts.name), cuts.kind, cuts.name)))
+        except InputError as error:
+            raise InputError(f"Row {number}: {error}") from None
+    return np.frombuffer(buckets, np.uint8).reshape(len(rows), -1).T.copy()
+
+
+def _plain(value: Value, column: str) -> float | str | bool | None:
+    match value.WhichOneof("kind"):
+        case "number_value":
+            return value.number_value
+        case "string_value":
+            return value.string_value
+        case "bool_value":
+            return value.bool_value
+        case "null_value":
+            return None
+    raise InputError(f"{column!r} must be a number, text, true, false or null.")
+
+
+def _add_predictions(response: pb.PredictResponse, scorer: Scorer, ids: Sequence[str], scores: Scores) -> None:
+    description = scorer.model.description
+    classes = description.classes
+    columns = zip(ids, scores.status.tolist(), scores.values.tolist(), scores.chosen_class().tolist(), strict=True)
+    for row, (identifier, status, values, chosen) in enumerate(columns):
+        prediction = response.predictions.add(id=identifier, status=status)
+        if status not in (pb.STATUS_OK, pb.STATUS_FALLBACK):
+            continue
+        if classes:
+            prediction.prediction.string_value, prediction.score = classes[chosen], max(values)
+        else:
+            prediction.prediction.number_value = values[0]
+        if len(classes) > 2:
+            prediction.scores.update(zip(classes, values, strict=True))
+        if scorer.reasons:
+            prediction.base = scores.base[row]
+            for column, amount in zip(scores.reason_columns[row], scores.reason_amounts[row], strict=True):
+                if column >= 0:
+                    prediction.reasons.add(column=description.columns[column].name, contribution=amount)

@@ -1,0 +1,1 @@
+"""Everything that the active party says to passive parties. No module here is given a label."""

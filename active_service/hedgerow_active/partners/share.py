@@ -1,0 +1,192 @@
+"""One partner's part in a job or request: which rows it holds, and their buckets."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow_active.partners import intersection
+from hedgerow_active.partners.description import describe
+from hedgerow_active.partners.link import Link
+from hedgerow_active.partners.listing import Listing
+from hedgerow_active.partners.patience import Patience
+from hedgerow_active.partners.people import People
+from hedgerow_active.partners.tags import store_for
+from hedgerow_common.digests import Digests
+from hedgerow_common.errors import ConflictError, ProtocolError, StaleError
+from hedgerow_common.psi.cost import cheaper_than_oprf
+from hedgerow_common.v1.model_service_pb2 import Partner, SnapshotUse
+from hedgerow_common.v1.split_service_pb2 import DescribeDataSetResponse, Selection, Snapshot
+
+Days = NDArray[np.datetime64]
+_RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class Asking:
+    """How a job or request asks its partners."""
+
+    rpc: str
+    per_node: bool
+    patience: Patience
+    request_id: str
+    online: bool = False  # go straight to the OPRF, without a description
+    days: Days | None = None  # each row's date, to choose its snapshot
+
+
+@dataclass(frozen=True)
+class _Held:
+    use: SnapshotUse
+    people: Digests
+
+
+class Share:
+    """After `consult`, `position` is each row's place among the held people, or -1.
+
+    Under the root exchange `buckets` is (columns, held people); under per-node, `listing` takes the questions.
+    """
+
+    def __init__(self, link: Link, partner: Partner, sizes: NDArray[np.int32], people: People, asking: Asking) -> None:
+        self.link, self.partner, self.sizes = link, partner, sizes
+        self._people, self._asking, self._patience = people, asking, asking.patience
+        self.blank = people.of_row < 0
+        self.position = np.full(len(people.of_row), -1, np.int32)
+        self.buckets = np.empty((len(sizes), 0), np.uint8)
+        self.listing: Listing | None = None
+        self.seconds = {"align": 0.0, "exchange": 0.0}
+        self._held: list[_Held] = []
+        self._erasures = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.partner.peer}/{self.partner.data_set}"
+
+    @property
+    def snapshots(self) -> list[SnapshotUse]:
+        return [held.use for held in self._held]
+
+    def consult(self) -> None:
+        """If the partner swaps its snapshot meanwhile, start again, so that all answers come from one."""
+        with blamed(self.link):
+            for _ in range(_RESTARTS):
+                with suppress(StaleError):
+                    self._consult()
+                    return
+            self._consult()
+
+    def _consult(self) -> None:
+        started = time.perf_counter()
+        self._held, self.position = [], np.full_like(self.position, -1)
+        for snapshot, rows, tags_ready in self._plan():
+            self._align(snapshot, rows, tags_ready)
+        aligned = time.perf_counter()
+        listings = [self._listing(held) for held in self._held if len(held.people) and len(self.sizes)]
+        if self._asking.per_node:
+            self.listing = listings[0] if listings else None
+        elif listings:
+            roots = []
+            for listing in listings:
+                roots.append(listing.root())
+                listing.close()
+            self.buckets = roots[0] if len(roots) == 1 else np.hstack(roots)
+        self.seconds = {"align": aligned - started, "exchange": time.perf_counter() - aligned}
+
+    def _plan(self) -> Iterator[tuple[Snapshot, NDArray[np.bool_], bool]]:
+        """Each snapshot to ask, the rows to ask it about, and whether it has tags."""
+        named, days = ~self.blank, self._asking.days
+        if self._asking.online:
+            yield Snapshot(), named, True
+            return
+        description = self._describe()
+        self._erasures, current = description.erasures, description.snapshots[-1]
+        if days is None:
+            yield current, named, bool(description.tags_version)
+            return
+        dated = [snapshot for snapshot in description.snapshots if snapshot.as_of]
+        if not dated:
+            raise ConflictError(
+                f"{self.name} has no dated snapshot, so --date would match nothing. Its operator loads them with "
+                "`hedgerow dataset update --as-of DATE`."
+            )
+        chosen = np.searchsorted(np.array([s.as_of for s in dated], "datetime64[D]"), days, side="right") - 1
+        for number, snapshot in enumerate(dated):
+            tags_ready = bool(description.tags_version) and snapshot.id == current.id
+            yield snapshot, named & ~np.isnat(days) & (chosen == number), tags_ready
+
+    def _align(self, snapshot: Snapshot, rows: NDArray[np.bool_], tags_ready: bool) -> None:
+        person = self._people.of_row[rows]
+        asked = np.zeros(len(self._people.digests), np.bool_)
+        asked[person] = True
+        people = self._people.digests[asked]
+        if not len(people):
+            return
+        found, snapshot_id = self._intersect(snapshot, people, tags_ready)
+        asked[asked.copy()] = found
+        before = sum(len(held.people) for held in self._held)
+        self.position[rows] = np.where(asked, before + np.cumsum(asked, dtype=np.int32) - 1, -1)[person]
+        people, tested = people[found], len(people)
+        use = SnapshotUse(id=snapshot_id, as_of=snapshot.as_of, rows=snapshot.rows, tested=tested, held=len(people))
+        self._held.append(_Held(use, people))
+
+    def _intersect(self, snapshot: Snapshot, people: Digests, tags_ready: bool) -> tuple[NDArray[np.bool_], str]:
+        link, selection, patience = self.link, self._selection(snapshot.id), self._patience
+        if self._asking.online or (
+            tags_ready
+            and not cheaper_than_oprf(len(people), snapshot.rows, store_for(link, selection.data_set).has_any)
+        ):
+            return patience.attempt(link, lambda: intersection.by_oprf(link, selection, people, patience))
+        found = patience.attempt(link, lambda: intersection.in_bulk(link, selection, people, snapshot.rows, patience))
+        return found, snapshot.id
+
+    def confirm(self) -> None:
+        """Fail if the partner has withdrawn the grant, or erased any of these people, since it was consulted."""
+        with blamed(self.link):
+            description = self._describe()
+            if description.erasures == self._erasures:
+                return
+            by_day = {snapshot.as_of: snapshot for snapshot in description.snapshots}
+            for held in self._held:
+                snapshot = by_day.get(held.use.as_of, description.snapshots[-1])
+                if len(held.people) and not self._intersect(snapshot, held.people, False)[0].all():
+                    raise ConflictError(f"{self.name} erased some of these people while the job ran. Run it again.")
+
+    def close(self) -> None:
+        if self.listing:
+            self.listing.close()
+
+    def _describe(self) -> DescribeDataSetResponse:
+        return self._patience.attempt(
+            self.link, lambda: describe(self.link, self._selection(), self._patience.seconds())
+        )
+
+    def _listing(self, held: _Held) -> Listing:
+        return Listing(
+            self.link, self._asking.rpc, self._selection(held.use.id), held.people, self.sizes, self._patience
+        )
+
+    def _selection(self, snapshot: str = "") -> Selection:
+        return selection_of(self.partner, self._asking.request_id, snapshot)
+
+
+def selection_of(partner: Partner, request_id: str, snapshot: str = "") -> Selection:
+    return Selection(
+        data_set=partner.data_set,
+        cut_table=partner.cut_table,
+        snapshot=snapshot,
+        columns=partner.columns,
+        request_id=request_id,
+    )
+
+
+@contextmanager
+def blamed(link: Link) -> Iterator[None]:
+    """Name the partner in a protocol error that we found."""
+    try:
+        yield
+    except ProtocolError as error:
+        if str(error).startswith(f"{link.peer.name}: "):
+            raise
+        raise ProtocolError(f"{link.peer.name} broke the protocol. {error}") from None

@@ -1,0 +1,125 @@
+"""A partner's OPRF tags, kept on disk and brought up to date by their changes."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hedgerow_active.partners.conversation import Conversation
+from hedgerow_active.partners.description import check_size, token
+from hedgerow_active.partners.link import Link
+from hedgerow_common import digests
+from hedgerow_common.arrays import mapped
+from hedgerow_common.digests import Digests
+from hedgerow_common.errors import ProtocolError, StaleError, UnavailableError
+from hedgerow_common.files import replacing
+from hedgerow_common.rpc.parts import read_pieces, unpack
+from hedgerow_common.v1.split_service_pb2 import GetTagsRequest, Selection
+
+_SILENCE_SECONDS = 20
+
+
+class TagStore:
+    """The tags of one data set of one peer."""
+
+    def __init__(self, folder: Path, peer: str, data_set: str) -> None:
+        self._folder, self._prefix = folder, hashlib.sha256(f"{peer}/{data_set}".encode()).hexdigest()[:16]
+        self._lock = threading.Lock()
+        self._fetch: Future[None] | None = None
+        self._open: tuple[str, Digests] = ("", np.empty((0, 2), np.uint64))
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self._stored())
+
+    def _stored(self) -> list[Path]:
+        return list(self._folder.glob(f"{self._prefix}.*"))
+
+    def get(self, link: Link, selection: Selection, version: str, seconds: float) -> Digests:
+        """The tags of exactly this version. A fetch goes on after its caller's time is up, for the next caller."""
+        if (tags := self._load(version)) is not None:
+            return tags
+        with self._lock:
+            if self._fetch is None or self._fetch.done():
+                self._fetch = _in_background(lambda: self._update(link, selection))
+            fetch = self._fetch
+        try:
+            fetch.result(seconds)
+        except TimeoutError:
+            raise UnavailableError(f"{link.peer.name}'s tags are still being fetched.") from None
+        if (tags := self._load(version)) is None:
+            raise StaleError(f"{link.peer.name}'s data set changed during the request.")
+        return tags
+
+    def _load(self, version: str) -> Digests | None:
+        held = self._open
+        if held[0] != token(version):
+            try:
+                held = self._open = (
+                    version,
+                    mapped(self._folder / f"{self._prefix}.{version}", np.uint64).reshape(-1, 2),
+                )
+            except FileNotFoundError:
+                return None
+        return held[1]
+
+    def _update(self, link: Link, selection: Selection) -> None:
+        stored = self._stored()
+        held_version = stored[0].suffix[1:] if stored else ""
+        held = self._load(held_version) if stored else None
+        request = GetTagsRequest(selection=selection, held_version="" if held is None else held_version)
+        most = link.state.home.settings.max_partner_ids
+        with closing(Conversation(lambda _: link.stub.GetTags(request), link.explain)) as conversation:
+            version, tags = read_tags(lambda: conversation.receive(_SILENCE_SECONDS), held, most)
+        path = self._folder / f"{self._prefix}.{version}"
+        with replacing(path) as file:
+            file.write(tags.data)
+        for old in set(stored) - {path}:
+            old.unlink(missing_ok=True)
+
+
+def read_tags(receive: Callable[[], Any], held: Digests | None, most_ids: int) -> tuple[str, Digests]:
+    head = receive()
+    before = len(held) if held is not None and head.is_change else 0
+    if head.removed_count > before or (head.is_change and held is None):
+        raise ProtocolError("It sent a change to tags that we do not hold.")
+    check_size(before - head.removed_count + head.added_count, most_ids)
+    tags = digests.from_bytes(read_pieces(lambda: receive().added, 16 * head.added_count))
+    removed = unpack(read_pieces(lambda: receive().removed, 4 * head.removed_count), before, "removed tags")
+    if held is not None and head.is_change:
+        if (removed[1:] <= removed[:-1]).any():
+            raise ProtocolError("Its removed tags repeat or are out of order.")
+        tags = np.concatenate([np.delete(held, removed, axis=0), tags])
+        tags = tags[digests.order(tags)]
+    if not digests.is_sorted(tags):
+        raise ProtocolError("Its tags repeat or are out of order.")
+    return token(head.version), tags
+
+
+def _in_background(work: Callable[[], None]) -> "Future[None]":
+    future: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            work()
+            future.set_result(None)
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+@lru_cache(maxsize=256)
+def _store(folder: Path, peer: str, data_set: str) -> TagStore:
+    return TagStore(folder, peer, data_set)
+
+
+def store_for(link: Link, data_set: str) -> TagStore:
+    return _store(link.state.tag_folder, link.peer.fingerprint, data_set)
