@@ -1,0 +1,205 @@
+"""Passive: load, preview, refresh and erase what peers may be granted."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from hedgerow_common.tables.source import Source
+from typer import Argument, Option, Typer
+
+from hedgerow.cli import options, views
+from hedgerow.cli.options import AsJson, HomePath, administration, listed
+from hedgerow.cli.output import print_json, print_rows, progress_bars
+from hedgerow_common.errors import InputError
+from hedgerow_common.id_rules import IdRule
+
+if TYPE_CHECKING:
+    from hedgerow_passive.loading import Cutting
+
+app = Typer()
+
+Name = Annotated[str, Argument(metavar="DATA_SET")]
+AsOf = Annotated[str | None, Option(metavar="DATE", help="Keep this snapshot, as true on that day, for back-tests.")]
+Buckets = Annotated[list[str] | None, Option(metavar="[COLUMN=]N", help="The most buckets; 32 by default. Repeats.")]
+MinBucket = Annotated[
+    list[str] | None, Option(metavar="[COLUMN=]N", help="A bucket's fewest rows; 20 by default. Repeats.")
+]
+Epsilon = Annotated[
+    list[str] | None,
+    Option(metavar="[COLUMN=]E", help="Add noise, with this epsilon for each column, or `none`. Repeats."),
+]
+_COLUMNS = "The columns to share, with commas; or `all`, which leaves out copies of the id and unique text."
+
+
+@app.command()
+def add(
+    name: Name,
+    table: options.File,
+    id_column: Annotated[str, Option("--id", metavar="COLUMN", help="The column that identifies a person.")],
+    columns: Annotated[list[str], Option(help=_COLUMNS)],
+    home: HomePath,
+    normalise: Annotated[
+        IdRule, Option(help="Compare ids in lower case, or by digits only. Peers do the same.")
+    ] = IdRule.EXACT,
+    as_of: AsOf = None,
+    buckets: Buckets = None,
+    min_bucket: MinBucket = None,
+    epsilon: Epsilon = None,
+    drop: options.Drop = None,
+    categorical: options.Categorical = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    query: options.Query = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Load a table and fix its cut table. Nothing is shared until a peer is granted it."""
+    from hedgerow_passive import loading
+
+    source = Source(table, encoding, sheet, query, decimal, date_order)
+    cutting = _cutting(columns, drop, categorical, buckets, min_bucket, epsilon)
+    with progress_bars() as progress:
+        progress("read", 0)
+        loaded = loading.add(administration(home).passive, name, source, id_column, normalise, cutting, as_of, progress)
+    print_json(loaded) if as_json else print(views.loaded(loaded))
+
+
+@app.command()
+def update(
+    name: Name,
+    table: options.File,
+    home: HomePath,
+    as_of: AsOf = None,
+    new_cuts: Annotated[
+        bool, Option("--new-cuts", help="Make a new cut table. Models trained on the old one can no longer score.")
+    ] = False,
+    columns: Annotated[list[str] | None, Option(help=f"With --new-cuts. {_COLUMNS}")] = None,
+    buckets: Buckets = None,
+    min_bucket: MinBucket = None,
+    epsilon: Epsilon = None,
+    drop: options.Drop = None,
+    categorical: options.Categorical = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    query: options.Query = None,
+    decimal: options.Decimal = None,
+    date_order: options.DateOrder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Load a new snapshot under the same cut table, and swap it in once its tags are ready."""
+    from hedgerow_passive import loading
+
+    source, cutting = (
+        Source(table, encoding, sheet, query, decimal, date_order),
+        (columns, drop, categorical, buckets, min_bucket, epsilon),
+    )
+    if any(cutting) and not new_cuts:
+        raise InputError("Columns, buckets and noise belong to the cut table. To change them, add --new-cuts.")
+    with progress_bars() as progress:
+        progress("read", 0)
+        loaded = loading.update(
+            administration(home).passive, name, source, as_of, _cutting(*cutting) if new_cuts else None, progress
+        )
+    print_json(loaded) if as_json else print(views.loaded(loaded))
+
+
+def _cutting(
+    columns: list[str] | None, drop: list[str] | None, categorical: list[str] | None, *disclosure: list[str] | None
+) -> "Cutting":
+    from hedgerow_passive.disclosure import Choices
+    from hedgerow_passive.loading import Cutting
+
+    parsers: dict[str, Callable[[str], Any]] = {
+        "buckets": int,
+        "min_bucket": int,
+        "epsilon": lambda text: None if text == "none" else float(text),
+    }
+    changes: dict[str, dict[str, Any]] = defaultdict(dict)
+    for (setting, parse), given in zip(parsers.items(), disclosure, strict=True):
+        for text in given or []:
+            column, _, value = text.rpartition("=")
+            try:
+                changes[column][setting] = parse(value)
+            except ValueError:
+                raise InputError(
+                    f"--{setting.replace('_', '-')} takes a number, or COLUMN=NUMBER; not {text!r}."
+                ) from None
+    return Cutting(listed(columns) or None, listed(drop), listed(categorical), Choices(changes.pop("", {}), changes))
+
+
+@app.command()
+def show(name: Name, home: HomePath, as_json: AsJson = False) -> None:
+    """Preview what a peer that is granted this data set would learn."""
+    from hedgerow_passive.preview import preview
+
+    shown = preview(administration(home).passive, name)
+    print_json(shown) if as_json else print(views.preview(shown))
+
+
+@app.command()
+def publish(
+    name: Name,
+    home: HomePath,
+    columns: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[COLUMN[=NAME]]...", help="COLUMN publishes its own name, `all` every name, and COLUMN= hides one."
+        ),
+    ] = None,
+    describe: Annotated[list[str] | None, Option(metavar="COLUMN=TEXT", help="Publish a description. Repeats.")] = None,
+) -> None:
+    """Let peers see columns' names or descriptions, which are otherwise opaque."""
+    from hedgerow_passive import data_sets
+
+    if not (columns or describe) or not all("=" in text for text in describe or []):
+        raise InputError("Name the columns to publish, or give --describe COLUMN=TEXT.")
+    names = {column: public if equals else None for column, equals, public in (c.partition("=") for c in columns or [])}
+    data_sets.publish(administration(home).passive, name, names, dict(text.split("=", 1) for text in describe or []))
+    print(f"Published. Models trained from now on carry these names; `hedgerow dataset show {name}` lists them.")
+
+
+@app.command()
+def forget(
+    name: Name,
+    home: HomePath,
+    ids: Annotated[list[str] | None, Argument(metavar="[ID]...")] = None,
+    id_options: Annotated[
+        list[str] | None, Option("--id", metavar="ID", help="The same as giving it as an argument.")
+    ] = None,
+    file: Annotated[
+        str | None, Option(metavar="TABLE", help="A table of people, with the data set's id column.")
+    ] = None,
+    encoding: options.Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Erase people from every snapshot, and keep them out of later ones."""
+    from hedgerow_passive import erasure
+
+    people = [*(ids or []), *(id_options or [])]
+    if not people and not file:
+        raise InputError("Give the ids to forget, or --file.")
+    erased = erasure.forget(administration(home).passive, name, people, Source(file, encoding) if file else None)
+    if as_json:
+        print_json(erased)
+    else:
+        print(f"Erased {erased.held:,} people from {name}. All {erased.blocked:,} given are kept out of later updates.")
+
+
+@app.command()
+def remove(name: Name, home: HomePath) -> None:
+    """Delete a data set with its cut table and grants. Models trained on it can no longer score."""
+    from hedgerow_passive import data_sets
+
+    data_sets.remove(administration(home).passive, name)
+    print(f"Removed {name}.")
+
+
+@app.command("list")
+def list_data_sets(home: HomePath, as_json: AsJson = False) -> None:
+    """Show each data set's snapshots. The last of each is the current one."""
+    from hedgerow_passive import data_sets, snapshots
+
+    state = administration(home).passive
+    rows = [{"data_set": name, **s.summary} for name in data_sets.names(state) for s in snapshots.of(state, name)]
+    print_rows(rows, as_json, "No data sets. Add one with `hedgerow dataset add`.")

@@ -1,0 +1,64 @@
+"""Options that several commands share."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from hedgerow.cli.output import progress_bars
+from hedgerow_common.home import Home
+
+if TYPE_CHECKING:
+    from hedgerow.administration import Administration
+    from hedgerow.client import Client
+
+HomePath = Annotated[Path, Option("--home", envvar="HEDGEROW_HOME", help="The organisation's home folder.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+ModelName = Annotated[
+    str, Argument(metavar="MODEL", help="A name for its live version, or a version such as credit@2.")
+]
+Exchange = Annotated[
+    Literal["root", "per-node"],
+    Option(help="root: one request that does not depend on labels. per-node: one for each level, which does."),
+]
+Date = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN",
+        help="Join each row to the partners' latest snapshot on or before this date. It must be the application's "
+        "date, never the outcome's: partners learn which snapshot each person was asked about.",
+    ),
+]
+
+File = Annotated[
+    str, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or xlsx file, or a SQLAlchemy URL with --query.")
+]
+Encoding = Annotated[str | None, Option(help="The file's encoding, such as gbk or cp1252.")]
+Sheet = Annotated[str | None, Option(help="The xlsx sheet.")]
+Query = Annotated[str | None, Option(help="The SQL query.")]
+Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where numbers leave it open.")]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Day or month first, where dates leave it open.")]
+Drop = Annotated[list[str] | None, Option(metavar="COLUMNS", help="Leave these out. Commas, or repeat.")]
+Categorical = Annotated[list[str] | None, Option(metavar="COLUMNS", help="Read these as text. Commas, or repeat.")]
+
+
+def listed(values: list[str] | None) -> list[str]:
+    """Names given with commas or by repeating an option. One that holds a comma is written in double quotes."""
+    return [name.strip() for row in csv.reader(values or [], skipinitialspace=True) for name in row if name.strip()]
+
+
+def administration(home: Path) -> "Administration":
+    from hedgerow.administration import Administration
+
+    return Administration(Home.open(home))
+
+
+@contextmanager
+def connected(home: Path, **callbacks: Any) -> "Iterator[Client]":
+    from hedgerow.client import Client
+
+    with progress_bars() as progress, Client(home, progress=progress, **callbacks) as client:
+        yield client

@@ -1,0 +1,143 @@
+"""Pin other organisations and, at a passive party, grant them data sets."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+from hedgerow.cli.options import AsJson, HomePath, administration, listed
+from hedgerow.cli.output import print_rows, progress_bars
+from hedgerow_common.errors import InputError
+
+if TYPE_CHECKING:
+    from hedgerow_passive.state import State
+
+app = Typer()
+
+PeerName = Annotated[str, Argument(metavar="PEER")]
+DataSets = Annotated[list[str] | None, Option("--dataset", help="Passive: a data set to grant. Repeats.")]
+Columns = Annotated[list[str] | None, Option(help="Passive: grant only these columns, or `all`. Commas, or repeat.")]
+Expires = Annotated[str | None, Option(metavar="DATE", help="Passive: the grant's last day (UTC), or `never`.")]
+DailyIds = Annotated[
+    int | None,
+    Option(min=0, max=10**15, help="Passive: ids tested plus rows named, each day. 5,000,000 until it is set."),
+]
+
+
+@app.command()
+def add(
+    certificate: Annotated[Path, Argument(help="The NAME.pem that the peer's `hedgerow init` wrote.")],
+    home: HomePath,
+    address: Annotated[str | None, Option(metavar="HOST:PORT", help="Active: where the peer listens.")] = None,
+    data_sets: DataSets = None,
+    columns: Columns = None,
+    expires: Expires = None,
+    daily_ids: DailyIds = None,
+    name: Annotated[str | None, Option(help="What to call the peer, if not its own name.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Accept a new CA for a known peer.")] = False,
+) -> None:
+    """Pin a peer's certificate authority. Run it again to change a peer."""
+    admin = administration(home)
+    if address and not admin.home.is_active:
+        raise InputError("A passive party never connects to its peers, so it takes no --address.")
+    granted = []
+    with admin.database.transaction():
+        peer = admin.add_peer(certificate, address, name, replace)
+        if data_sets or columns or expires or daily_ids is not None:
+            granted = _grant(admin.passive, peer.name, data_sets, columns, expires, daily_ids)
+    print(
+        f"Pinned {peer.name}. Compare this with the fingerprint that its operator sees.",
+        f"Fingerprint: {peer.fingerprint}",
+        *granted,
+        sep="\n",
+    )
+
+
+@app.command()
+def grant(
+    peer: PeerName,
+    home: HomePath,
+    data_sets: DataSets = None,
+    columns: Columns = None,
+    expires: Expires = None,
+    daily_ids: DailyIds = None,
+) -> None:
+    """Passive: make or change a peer's grants. What is not given stays as it was."""
+    if not data_sets and daily_ids is None:
+        raise InputError("Give --dataset, or --daily-ids.")
+    state = administration(home).passive
+    with state.database.transaction():
+        granted = _grant(state, peer, data_sets, columns, expires, daily_ids)
+    print(*granted, sep="\n")
+
+
+def _grant(
+    state: "State",
+    peer: str,
+    data_sets: list[str] | None,
+    columns: list[str] | None,
+    expires: str | None,
+    daily_ids: int | None,
+) -> list[str]:
+    from hedgerow_passive import grants, quota
+
+    if (columns or expires) and not data_sets:
+        raise InputError("--columns and --expires belong to a grant: add --dataset.")
+    lines = []
+    for data_set in listed(data_sets):
+        made = grants.grant(state, peer, data_set, listed(columns) if columns else None, expires)
+        until = f"until {made.expires}" if made.expires else "without expiry"
+        lines.append(f"Granted {peer} {len(made.column_names):,} columns of {data_set}, {until}.")
+    return [*lines, f"{peer} may test or name {quota.set_daily_ids(state, peer, daily_ids):,} ids a day."]
+
+
+@app.command()
+def revoke(peer: PeerName, data_set: Annotated[str, Option("--dataset")], home: HomePath) -> None:
+    """Passive: withdraw one grant."""
+    from hedgerow_passive import grants
+
+    grants.revoke(administration(home).passive, peer, data_set)
+    print(f"{peer} may no longer use {data_set}.")
+
+
+@app.command()
+def remove(peer: PeerName, home: HomePath) -> None:
+    """Unpin a peer, with all its grants."""
+    administration(home).remove_peer(peer)
+    print(f"Removed {peer}.")
+
+
+@app.command("rotate-key")
+def rotate_key(peer: PeerName, home: HomePath) -> None:
+    """Passive: replace a peer's OPRF keys, so that the lookups it has kept say nothing about later snapshots."""
+    from hedgerow_passive import grants
+
+    with progress_bars() as progress:
+        rotated = grants.rotate_keys(administration(home).passive, peer, lambda done: progress("tags", done))
+    print(f"Rotated {peer}'s key for: {', '.join(rotated) or 'nothing, since it has no grant'}.")
+
+
+@app.command("list")
+def list_peers(home: HomePath, as_json: AsJson = False) -> None:
+    """Show the peers and, at a passive party, their grants."""
+    admin = administration(home)
+    rows: list[dict[str, object]] = []
+    for peer in admin.peers():
+        if admin.home.is_active:
+            rows.append({"peer": peer.name, "address": peer.address, "fingerprint": peer.fingerprint})
+            continue
+        from hedgerow_passive import grants, quota
+
+        held = [
+            {
+                "data_set": grant.data_set,
+                "columns": grant.column_names if as_json else len(grant.column_names),
+                "expires": grant.expires,
+                "tags": grants.current_tags(admin.passive, grant).state,
+            }
+            for grant in grants.every(admin.passive)
+            if grant.peer == peer.name
+        ]
+        for one in held or [dict.fromkeys(["data_set", "columns", "expires", "tags"])]:
+            rows.append({"peer": peer.name, **one, "daily_ids": quota.daily_ids(peer), "fingerprint": peer.fingerprint})
+    print_rows(rows, as_json, "No peers. Add one with `hedgerow peer add`.")

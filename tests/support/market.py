@@ -1,0 +1,49 @@
+"""A bank and two partners, running."""
+
+import io
+import uuid
+
+import numpy as np
+
+from tests.support.tables import labelled
+
+
+class Market:
+    def __init__(self, world, tables):
+        self.world, self.tables = world, tables
+        self.bank = world.party("active", "bank")
+        self.shop = world.partner(self.bank, "shop", tables.shop)
+        self.telco = world.partner(self.bank, "telco", tables.telco)
+        world.start()
+        self.client = world.enter_context(self.bank.client())
+        self.loans = labelled(tables.bank)
+
+    def train(self, table=None, label="bad", partners=("shop/customers",), **options):
+        table = labelled(self.tables.bank, label) if table is None else table
+        options = {"name": fresh_name(), "trees": 12, **options}
+        return self.client.train(table, id="id", label=label, partners=partners, **options)
+
+    def share(self, table=None, *options, grant=()):
+        """A new data set at the shop, granted to the bank, with its tags ready."""
+        name = fresh_name()
+        self.shop.run("dataset", "add", name, self.file(table), "--id", "id", "--columns", "all", *options)
+        self.shop.run("peer", "grant", "bank", "--dataset", name, *grant)
+        self.shop.wait_for_tags()
+        return name
+
+    def file(self, table=None, extension="parquet"):
+        return self.world.file(f"{fresh_name()}.{extension}", self.tables.shop if table is None else table)
+
+    def trees(self, model):
+        """A model's trees and baseline, as bytes to compare."""
+        path = self.world.folder / fresh_name()
+        self.client.export_model(model.model, path)
+        with np.load(io.BytesIO(path.read_bytes())) as arrays:
+            return {name: arrays[name].tobytes() for name in arrays if name.startswith(("trees.", "baseline."))}
+
+    def scores(self, model, table=None, **options):
+        return self.client.predict(model.model, self.loans if table is None else table, **options).drop_columns("model")
+
+
+def fresh_name():
+    return f"n{uuid.uuid4().hex[:8]}"

@@ -1,0 +1,82 @@
+"""A TCP proxy on loopback that can count, delay and cut what passes through it."""
+
+import contextlib
+import queue
+import socket
+import threading
+import time
+
+from hedgerow_common.names import split_address
+
+
+class Proxy:
+    """`delay` is added in each direction. Set `on_bytes` to act when so many bytes have passed."""
+
+    def __init__(self, target, delay=0.0):
+        self.target, self.delay = split_address(target), delay
+        self.bytes, self.is_down, self.on_bytes = 0, False, None
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        self._sockets, self._lock = [], threading.Lock()
+        _in_background(self._accept)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+        self.cut()
+
+    def cut(self):
+        """Drop the open connections, and refuse new ones until `is_down` is cleared."""
+        self.is_down = True
+        while self._sockets:
+            _close(self._sockets.pop())
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                near, _ = self._listener.accept()
+                try:
+                    if self.is_down:
+                        raise ConnectionRefusedError
+                    far = socket.create_connection(self.target)
+                except OSError:
+                    near.close()
+                    continue
+                self._sockets += [near, far]
+                for source, sink in ((near, far), (far, near)):
+                    sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    pending = queue.SimpleQueue()
+                    _in_background(self._read, source, pending)
+                    _in_background(self._write, sink, pending)
+
+    def _read(self, source, pending):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 18):
+                with self._lock:
+                    self.bytes += len(data)
+                    if self.on_bytes and self.bytes >= self.on_bytes[0]:
+                        (_, act), self.on_bytes = self.on_bytes, None
+                        act()
+                pending.put((time.monotonic() + self.delay, data))
+        pending.put(None)
+
+    def _write(self, sink, pending):
+        with contextlib.suppress(OSError):
+            for due, data in iter(pending.get, None):
+                if (wait := due - time.monotonic()) > 0:
+                    time.sleep(wait)
+                sink.sendall(data)
+        _close(sink)
+
+
+def _close(connection):
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
+    connection.close()
+
+
+def _in_background(function, *arguments):
+    threading.Thread(target=function, args=arguments, daemon=True).start()
