@@ -49,7 +49,7 @@ def fit_boosting(
     watched = np.zeros(len(scaled.rows), np.bool_)
     if settings.early_stopping:
         watched = watched_rows(groups[scaled.rows], scaled.values, settings.seed)
-    parameters = _parameters(settings, np.count_nonzero(~watched)) | {
+    parameters: dict[str, Any] = _parameters(settings, np.count_nonzero(~watched)) | {
         "objective": _OBJECTIVES[link],
         "num_class": target.outputs,
         "monotone_constraints": monotone.tolist() if monotone.any() else [],

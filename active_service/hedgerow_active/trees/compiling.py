@@ -16,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 # numba compiles a function again for each integer width and each constant that it is called with. This gives it one.
@@ -34,7 +35,7 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """A compiled function that only kernels call. It is cached as part of them."""
-    return cast(Function, njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+    return cast(Function, njit(**_INNER_OPTIONS)(function))
 
 
 def frozen(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:

@@ -31,7 +31,8 @@ def _convert(fields: dict[str, list[str]], column_count: int, unseen: NDArray[np
 
     queue = [0 if children else -1]
     nodes: list[int] = []
-    sets, gains = [], np.zeros(column_count)
+    sets: list[NDArray[np.uint32]] = []
+    gains = np.zeros(column_count)
     for number, split in enumerate(queue):
         if split < 0:
             nodes += 0, LEAF, number
