@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, time
 from decimal import Decimal
 
 from hedgerow_common.columns import Kind
@@ -18,7 +17,7 @@ EXACT_BELOW = 1e15  # spreadsheets keep 15 digits
 DAMAGED_ID = r"[+-]?(?:[0-9]+\.00?|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9][.,][0-9]+[eE][0-9]+)"
 ID_REMEDY = "Export the ids again from where they came from, with their column formatted as text."
 _DAMAGED_ID = re.compile(DAMAGED_ID)
-_WHOLE = re.compile(r"-?[0-9]+\.0")
+_PADDED = re.compile(r"(-?[0-9]+)\.0|([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00")
 
 
 @dataclass(frozen=True)
@@ -71,15 +70,16 @@ def reads_plainly(text: str, kind: Kind) -> bool:
 
 def check_id(value: str) -> None:
     if _DAMAGED_ID.fullmatch(value.strip()):
-        raise InputError("An id has been turned into a number, such as 123.0 or 4.4E+17. Send ids as text, as issued.")
+        raise InputError("An id has been turned into a number: it ends in .0 or an exponent. Send ids as text.")
 
 
 def category(text: str) -> str | None:
-    """Text as it is compared. Programs differ in how they write the same boolean, whole number, accent or new line."""
-    text = unicodedata.normalize("NFC", text.strip()).replace("\r\n", "\n").replace("\r", "\n")
+    """Text as it is compared. Programs differ in how they write a boolean, whole number, day, accent or new line."""
+    text = unicodedata.normalize("NFC", text.replace("\0", "").strip()).replace("\r\n", "\n").replace("\r", "\n")
     if text in ("True", "TRUE", "False", "FALSE"):
         return text.lower()
-    return text[:-2] if _WHOLE.fullmatch(text) else text or None
+    padded = _PADDED.fullmatch(text)
+    return (padded[1] or padded[2]) if padded else text or None
 
 
 def as_text(value: object) -> str | None:
@@ -94,8 +94,6 @@ def as_text(value: object) -> str | None:
     if isinstance(value, Decimal):
         digits = format(value, "f")
         return None if value.is_nan() else digits.rstrip("0").rstrip(".") if "." in digits else digits
-    if isinstance(value, datetime) and value.tzinfo is None and value.time() == time():
-        return value.date().isoformat()
     return value.hex() if isinstance(value, bytes | memoryview) else str(value)
 
 

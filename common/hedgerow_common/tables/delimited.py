@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.csv
 
@@ -20,9 +19,10 @@ from hedgerow_common.tables import arrays
 from hedgerow_common.tables.raw import HEADER_WITHIN_ROWS, Raw, find_header, unnamed, without_empty_rows
 
 _SEPARATORS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_LEGACY_ENCODINGS = ["gb18030", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 _ROW_BYTES = 4 << 20
+_PART_CELLS = 500_000
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -33,7 +33,7 @@ def open_delimited(path: Path, encoding: str | None, compression: str | None, id
     stated = re.match(r'"?sep=([ -~\t])', head[0]) if head else None
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda one: _header(head, one, id_column)[:2])
     named, size, at = _header(head, separator, id_column)
-    if not size:
+    if not size or not "".join(head).strip(_SEPARATORS + ' "\r\n'):
         raise InputError(f"{path} is empty. Export it again.")
     rows = _head_rows(head, separator)
     first_line, last_line, header = rows[at]
@@ -69,10 +69,19 @@ def _known(encoding: str) -> str:
 
 
 def _guess_encoding(path: Path, compression: str | None) -> str:
+    """UTF-8 unless it cannot be and only one other is plausible: a wrong guess would quietly unmatch ids."""
     with pa.input_stream(path, compression) as stream:
         sample = stream.read(_SAMPLE_BYTES)
-    best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
-    return _known(best.encoding if best else "utf-8")
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if len(sample) == _SAMPLE_BYTES:
+        sample = sample[: max(map(sample.rfind, b"\r\n"))]
+    if not _UNDECODED.search(sample.decode(errors="surrogateescape")):
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    plausible = from_bytes(sample, cp_isolation=_LEGACY_ENCODINGS)
+    return plausible[0].encoding if len(plausible) == 1 else "utf-8"
 
 
 def _filled(cells: Iterable[str]) -> bool:
@@ -130,21 +139,25 @@ class _Body:
     header_width: int
 
     def read(self, positions: list[int]) -> Iterator[pa.Table]:
-        line_breaks = False
-        try:
-            for table in self._slow_parts() if self.spaced else self._parts():
+        """Where Arrow stops, Python's reader takes over: it skips a line of spaces, and explains a real fault."""
+        done, line_breaks, finished = 0, False, False
+        with suppress(pa.ArrowInvalid, UnicodeError):
+            for table in () if self.spaced else self._parts():
                 cells = [column.chunk(0) for column in table.itercolumns()]
-                line_breaks = line_breaks or any(arrays.holds(column, b"\r\n") for column in cells)
                 if not all(arrays.blank(column).all() for column in cells[self.header_width :]):
-                    raise pa.ArrowInvalid("a cell lies beyond the header")
-                wanted = without_empty_rows(table).select(positions)
+                    break
+                line_breaks = line_breaks or any(arrays.holds(column, b"\r\n") for column in cells)
+                wanted = without_empty_rows(table, positions)
                 wanted.validate(full=True)
+                done += wanted.num_rows
                 yield wanted
-        except (pa.ArrowInvalid, UnicodeError) as error:
-            self._check_quotes()
-            if sum(1 for _ in self._checked_rows(positions if self.text.encoding == "utf-8" else range(self.width))):
-                raise InputError(f"{self.text.path} cannot be read as a table: {error}. Export it again.") from None
-        if line_breaks:
+            else:
+                finished = not self.spaced
+        if not finished:
+            rows = self._checked_cells(positions, done)
+            while part := list(islice(rows, max(1, _PART_CELLS // len(positions)))):
+                yield unnamed([arrays.from_strings(column) for column in zip(*part, strict=True)])
+        if line_breaks or not finished:
             self._check_quotes()
 
     def locate(self, row: int) -> str:
@@ -163,20 +176,10 @@ class _Body:
                     column_names=names,
                     encoding=self.text.encoding,
                 ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=self._misfit
-                ),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
             )
             yield from (pa.Table.from_batches([batch]) for batch in reader if batch.num_rows)
-
-    def _misfit(self, row: pyarrow.csv.InvalidRow) -> str:
-        return "error" if row.text.replace(self.separator, "").replace('""', "").strip() else "skip"
-
-    def _slow_parts(self) -> Iterator[pa.Table]:
-        rows = self._checked_rows(range(self.width))
-        while part := list(islice(rows, arrays.PIECE_ROWS)):
-            yield unnamed([arrays.from_strings(column) for column in zip(*part, strict=True)])
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         lines = islice(self.text.lines(), self.header_lines, None)
@@ -190,18 +193,14 @@ class _Body:
         except csv.Error:
             raise self._open_quote(line) from None
 
-    def _checked_rows(self, decoded: Iterable[int]) -> Iterator[list[str]]:
-        for line, row in self._rows():
+    def _checked_cells(self, positions: list[int], skipped: int) -> Iterator[list[str]]:
+        for line, row in islice(self._rows(), skipped, None):
             if len(row) != self.width or _filled(row[self.header_width :]):
-                expected = self.width if len(row) != self.width else self.header_width
-                raise InputError(
-                    f"{self.text.path}, line {line}, column {min(len(row), expected) + 1}: the row has {len(row)} "
-                    f"cells, not {expected}. Complete or remove it, and put any cell that holds {self.separator!r} "
-                    "in quotes."
-                )
-            if not "".join(row).isascii() and any(_UNDECODED.search(row[position]) for position in decoded):
+                raise self._ragged(line, row)
+            cells = [row[position] for position in positions]
+            if _UNDECODED.search("".join(cells)):
                 raise self.text.undecodable(line)
-            yield row
+            yield cells
 
     def _check_quotes(self) -> None:
         """A quote left open swallows the rows below it, and lenient readers do not notice."""
@@ -216,6 +215,14 @@ class _Body:
             except csv.Error:
                 if reader.line_num > start:
                     raise self._open_quote(self.header_lines + start) from None
+
+    def _ragged(self, line: int, row: list[str]) -> InputError:
+        expected = self.width if len(row) != self.width else self.header_width
+        quote = ", or a quote in it is not closed" if any("\n" in cell for cell in row) else ""
+        return InputError(
+            f"{self.text.path}, line {line}, column {min(len(row), expected) + 1}: a row should have {expected} cells, "
+            f"and this has {len(row)}{quote}. Complete or remove it, and quote any cell that holds {self.separator!r}."
+        )
 
     def _open_quote(self, line: int) -> InputError:
         return InputError(

@@ -7,18 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hedgerow_common.columns import Kind
+from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables import arrays, typed
 from hedgerow_common.tables.cells import DAMAGED_ID, DATES, ID_REMEDY, NOTATIONS, NUMBERS, Notation, category, quoted
-from hedgerow_common.tables.scanning import Scan, scan
+from hedgerow_common.tables.scanning import Scan, plainly_text, scan
 
 STRAY_SHARE = 0.05
 _MANY_VALUES = 100
 _COUNTED_VALUES = 100_000
 _FLOAT32_EXACT_BELOW = 1 << 24
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计"}
 _WAY_NOTES = {",": "decimal comma", "dmy": "day first", "mdy": "month first"}
-_MAY_CHANGE = r"^$|^[^!-~]|[^!-~]$|[^ -~]|^(?:True|TRUE|False|FALSE)$|\.0$"  # every cell that `category` changes
+_MAY_CHANGE = r"^$|^ | $|[^ -~]|^(?:True|TRUE|False|FALSE)$|\.0$|:00$"  # every cell that `category` changes
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,15 @@ def read_ids(column: Column) -> pa.ChunkedArray:
     return pa.chunked_array(chunks, pa.string()) if changed else ids
 
 
+def check_no_total(column: Column, ids: pa.ChunkedArray) -> None:
+    """A report's sums would pass for one very large customer, and the sum of its labels for a class."""
+    last = len(ids) - 1
+    if name_key(ids[last].as_py() or "").rstrip(":") in _TOTALS:
+        raise column.refusal(
+            last, f"{column.shown(last)} looks like a row of sums. Remove it, or if it is an id move it up."
+        )
+
+
 def read_label(column: Column, ways: Mapping[Kind, str | None]) -> Feature | Doubt:
     """Labels keep their spelling, unless they are numbers that could be misread away from their file."""
     if typed.kind_of(column.cells) == Kind.NUMBER:
@@ -104,9 +114,12 @@ def read_feature(column: Column, kind: Kind | None, ways: Mapping[Kind, str | No
     if stored != Kind.TEXT and kind in (None, stored):
         return _ordered(column.convert(stored), kind)
     texts = column.convert(Kind.TEXT)
+    most_strays = 0 if kind else max(1, STRAY_SHARE * len(texts))
+    if kind is None and plainly_text(texts, most_strays):
+        return _text(texts)
     notes = []
     for notation in [NOTATIONS[kind]] if kind else [NUMBERS, DATES]:
-        found = scan(texts, notation, ways.get(notation.kind), 0 if kind else max(1, STRAY_SHARE * len(texts)))
+        found = scan(texts, notation, ways.get(notation.kind), most_strays)
         if kind or mostly_parsed(found):
             check_scan(
                 column, notation, found, "" if kind else f", or read it as text with --categorical {column.name}"
@@ -134,7 +147,7 @@ def check_scan(column: Column, notation: Notation, found: Scan, alternative: str
         problem = f"{column.shown(found.stray)} is not a {notation.kind}{more}. Correct or empty the cell{alternative}."
         raise column.refusal(found.stray, problem)
     if found.misfit is not None:
-        against = f"{notation.option} {found.way!r}"
+        against = f"{notation.option}, or with the cells stored as {notation.kind}s"
         if found.proof is not None:
             against = f"{column.shown(found.proof)} on {column.locate(found.proof)}"
         problem = f"the {notation.question} of {column.shown(found.misfit)} does not agree with {against}."

@@ -89,13 +89,14 @@ def _infer(column: Column, numbers: NDArray[np.float64] | None) -> Task | None:
     known = numbers[~np.isnan(numbers)]
     values = np.unique(known)
     whole = (values == np.floor(values)).all()
-    if len(values) <= 2 or (whole and len(values) <= _PLAINLY_CLASSES):
+    if len(values) <= 2 or (whole and values[-1] - values[0] + 1 == len(values) <= _PLAINLY_CLASSES):
         return None
-    if not whole or len(values) > min(MAX_CLASSES, len(known) / 2):
+    if not whole or len(values) > min(MAX_CLASSES, max(_PLAINLY_CLASSES, len(known) / 2)):
         return Task.REGRESSION
     raise _problem(
         column,
-        f"its {len(values)} whole numbers could be classes or amounts. Give --task multiclass or --task regression.",
+        f"its {len(values)} whole numbers, from {values[0]:g} to {values[-1]:g}, could be classes or amounts. "
+        "Give --task multiclass or --task regression.",
     )
 
 

@@ -50,6 +50,8 @@ def parse_number(text: str, mark: str) -> float | None:
         special = _NOT_FINITE.fullmatch(text)
         return None if not special else math.nan if special[1] else float(text)
     sign, digits, exponent, percent = match.groups("")
+    if exponent and digits.translate(_PLAIN[mark]) != digits.replace(mark, "."):
+        return None  # nobody groups the digits before an exponent: 1.000e-2 has a decimal point
     if percent:
         if len(exponent) > _LONGEST_EXPONENT:
             return None

@@ -42,14 +42,17 @@ def find_header(rows: Sequence[Sequence[str]], id_column: str) -> tuple[bool, in
     return next(((bool(named), size, at) for at, size in sizes.items() if size >= least), (False, 0, 0))
 
 
-def without_empty_rows(table: pa.Table) -> pa.Table:
-    """For a table of text in one chunk."""
-    empty = np.ones(table.num_rows, np.bool_)
+def without_empty_rows(table: pa.Table, positions: list[int]) -> pa.Table:
+    """These columns of a table of text in one chunk, without the rows in which every column is blank."""
+    empty = np.flatnonzero(arrays.blank(table.column(positions[0]).chunk(0)))
     for column in table.itercolumns():
-        empty &= arrays.blank(column.chunk(0))
-        if not empty.any():
-            return table
-    return table.filter(arrays.from_numpy(~empty))
+        if not len(empty):
+            return table.select(positions)
+        cells = column.chunk(0).take(arrays.from_numpy(empty))
+        empty = empty[arrays.matches(cells, r"^[\s\pZ]*$")]  # unlike `blank`, this bears bytes that are not UTF-8
+    keep = np.ones(table.num_rows, np.bool_)
+    keep[empty] = False
+    return table.select(positions).filter(arrays.from_numpy(keep))
 
 
 def unnamed(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:

@@ -14,7 +14,7 @@ from hedgerow_common.runner import threads
 from hedgerow_common.tables import typed
 from hedgerow_common.tables.binding import Binding, Wanted, bind
 from hedgerow_common.tables.cells import DATES, NUMBERS, reads_plainly
-from hedgerow_common.tables.features import Column, Doubt, Feature, read_feature, read_ids, read_label
+from hedgerow_common.tables.features import Column, Doubt, Feature, check_no_total, read_feature, read_ids, read_label
 from hedgerow_common.tables.opening import opened
 from hedgerow_common.tables.raw import Raw, by_row, unnamed
 from hedgerow_common.tables.source import Source, TableLike
@@ -150,6 +150,8 @@ class _Reading:
         column = self.columns[one]
         if one == self.binding.ids:
             ids = read_ids(column)
+            if not self.raw.in_memory:
+                check_no_total(column, ids)
             return Feature(
                 ids, [f"{ids.null_count:,} blank"] * (ids.null_count > 0) + [self.raw.note] * bool(self.raw.note)
             )

@@ -1,6 +1,7 @@
 """A column of text read as numbers or dates. Arrow takes the common spellings, and the cell parsers the rest."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,9 +13,19 @@ from numpy.typing import NDArray
 
 from hedgerow_common.tables import arrays
 from hedgerow_common.tables.cells import NUMBERS, Notation, differ
-from hedgerow_common.tables.numbers import DIGITS, EITHER_MARK
+from hedgerow_common.tables.dates import MONTH_NAMES
+from hedgerow_common.tables.numbers import DIGITS, EITHER_MARK, MISSING
 
-_ISO_DATE = r"^[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d)?$"
+_ISO_DATE = r"^[12]\d{3}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?(?:Z|\+00(?::?00)?)?)?$"
+_ISO_TO_SECONDS = len("2024-01-31T00:00:00")
+_WORDS = "|".join(
+    [
+        *(f"{name[:3]}[a-z]*" for name in f"{MONTH_NAMES} mon tue wed thu fri sat sun inf".split()),
+        *map(re.escape, sorted(MISSING - {""})),
+        r"[etz年月日]|st|nd|rd|th|utc|gmt|[ap]\.?m|nan\(\w*\)",
+    ]
+)
+_NO_OTHER_WORDS = rf"(?i)^(?:[^a-z\p{{Han}}]|{_WORDS})*$"
 _PROBE_ROWS = 16
 
 
@@ -34,6 +45,18 @@ class Scan:
     @property
     def proved(self) -> str | None:
         return None if self.proof is None else self.way
+
+
+def plainly_text(column: pa.ChunkedArray, most_strays: float) -> bool:
+    """Whether too many cells have words that no number or date has. It saves parsing names and addresses."""
+    worded = 0
+    for start, texts in arrays.pieces(column):
+        if arrays.matches(texts[:_PROBE_ROWS], r"^[-+]?[0-9.,]+$").any():
+            return False
+        worded += len(texts) - texts.null_count - int(arrays.matches(texts, _NO_OTHER_WORDS).sum())
+        if worded > max(most_strays, (start + len(texts)) / 2):
+            return True
+    return False
 
 
 def scan(column: pa.ChunkedArray, notation: Notation, way: str | None, most_strays: float) -> Scan:
@@ -87,7 +110,7 @@ def _common_numbers(texts: pa.Array, mark: str) -> tuple[NDArray[np.float64], ND
             plain[:_PROBE_ROWS].cast(pa.float64())  # a cast goes on after it fails, and each failure is slow
             return arrays.floats(plain.cast(pa.float64())), np.empty(0, np.intp)
     texts = pc.ascii_trim_whitespace(texts)
-    common = arrays.matches(texts, rf"^[+-]?{DIGITS[mark]}(?:%|[eE][+-]?[0-9]+)?$")
+    common = arrays.matches(texts, rf"^[+-]?(?:{DIGITS[mark]}%?|[0-9]+(?:[{mark}][0-9]+)?[eE][+-]?[0-9]+)$")
     plain = texts.filter(arrays.from_numpy(common))
     for old, new in (NUMBERS.other(mark), ""), (",", "."), ("%", "e-2"):
         if arrays.holds(plain, old.encode()):
@@ -102,7 +125,8 @@ def _without_empty(texts: pa.Array) -> pa.Array:
 def _common_dates(texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     common = arrays.matches(texts, _ISO_DATE)
     try:
-        seconds = texts.filter(arrays.from_numpy(common)).cast(pa.timestamp("s")).cast(pa.int64())
+        plain = pc.binary_slice(texts.filter(arrays.from_numpy(common)).view(pa.binary()), 0, _ISO_TO_SECONDS)
+        seconds = plain.view(pa.string()).cast(pa.timestamp("s")).cast(pa.int64())
     except pa.ArrowInvalid:  # such as 30 February
         return _spread(texts, np.zeros_like(common), np.empty(0))
     return _spread(texts, common, arrays.floats(seconds))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 _URL = re.compile(r"[A-Za-z][\w+]+://")
+_PLACE = re.compile(r"(\[[^]]*\]|[^:/]*)(:[0-9]{1,5})?(/.*)?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,8 +30,10 @@ class Source:
             return re.sub(r"^(\w[\w+]+:/)[^/]*:.*@", r"\1", str(self.location))  # a URL that Path() has shortened
         scheme, rest = str(self.location).split("://", 1)
         user, _, place = rest.rpartition("@")
-        # With a "?" before the last "@", what follows could be the end of a password in a parameter.
-        return f"{scheme}://{'...' if '?' in user else place.partition('?')[0]}"
+        place = place.partition("?")[0]
+        # Either could be a password: what follows a "?" and then an "@", or a port that is not a number.
+        unclear = "?" in user or (not scheme.startswith("sqlite") and not _PLACE.fullmatch(place))
+        return f"{scheme}://{'...' if unclear else place}"
 
     def __repr__(self) -> str:
         return f"Source({str(self)!r})"

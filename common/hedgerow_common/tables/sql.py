@@ -22,6 +22,8 @@ def open_query(source: Source) -> Iterator[Raw]:
     try:
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         with engine.connect() as connection:  # never committed
+            if url.get_backend_name() == "sqlite":  # whose driver runs some statements outside any transaction
+                connection.exec_driver_sql("PRAGMA query_only = ON")
             result = connection.execution_options(stream_results=True, no_parameters=True).exec_driver_sql(source.query)
             header = list(result.keys())
             pointed: set[int] = set()

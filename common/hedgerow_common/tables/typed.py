@@ -36,7 +36,7 @@ def to_text(array: pa.Array) -> pa.Array:
             return arrays.from_numpy(np.where(known, values, 0).astype(np.int64), known).cast(pa.string())
         return _each_as_text(arrays.from_numpy(values))
     if kind_of(array) == Kind.DATE:
-        return pc.replace_substring(_to_date(array).cast(pa.string()), " 00:00:00", "")
+        return _to_date(array).cast(pa.string())
     if pa.types.is_decimal(array.type) or array.type == pa.uuid():
         return arrays.from_strings(list(map(as_text, array.to_pylist())))
     return array.cast(pa.string())

@@ -37,8 +37,7 @@ def open_workbook(path: Path, sheet: str | None, id_column: str) -> Raw:
         exact = to_text(arrays.from_numpy(arrays.floats(numbers[position]), is_number))
         if arrays.holds(exact, b"."):
             pointed.add(position)
-        cells = pc.replace_substring_regex(texts[position], r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1")
-        return pc.coalesce(exact, cells).take(arrays.from_numpy(rows))
+        return pc.coalesce(exact, texts[position]).take(arrays.from_numpy(rows))
 
     return Raw(
         f"{path}, sheet {sheet}",

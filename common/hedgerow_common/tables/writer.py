@@ -17,7 +17,7 @@ from hedgerow_common.tables import arrays, typed
 
 _EXTENSIONS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 _FORMULA = r"^(?:[\s\pZ]*[-=+@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|[\t\r])"
-_SIGNED_NUMBER = r"^ *[-+][0-9 ]*(?:\.[0-9]+)?(?:[0-9][eE][-+]?[0-9]+)?$"
+_SIGNED_NUMBER = r"^ *[-+](?: *[0-9][0-9 ]*(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)?$"
 _NEEDS_QUOTES = b',;\t"\r\n'  # any separator, since a spreadsheet may split on another than ours
 
 
