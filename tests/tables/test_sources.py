@@ -179,6 +179,12 @@ def test_a_password_is_never_shown(url):
     assert "hunter2" not in f"{source} {source!r} {refusal.value}"
 
 
+@pytest.mark.parametrize("url", ["nodb://ann:a@b@localhost/shop", "nodb://ann@localhost:1/shop?password=a@b"])
+def test_a_password_that_would_be_taken_for_a_host_never_reaches_a_driver(url):
+    with pytest.raises(InputError, match="%40"):
+        read_table(Source(url, query="SELECT 1"), id_column="id")
+
+
 def test_sql_refusals_leave_the_database_as_it_was(tmp_path):
     source = database(tmp_path, {"id": [1]})
     for query, message in (None, "--query"), ("SELECT * FROM u", "no such table"), ("DELETE FROM t", "readonly"):

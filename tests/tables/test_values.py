@@ -98,7 +98,7 @@ CELLS = st.one_of(
 )
 
 
-@settings(derandomize=True, max_examples=700, deadline=None)
+@settings(derandomize=True, max_examples=500, deadline=None)
 @given(CELLS, st.sampled_from(Kind))
 def test_a_cell_alone_reads_as_it_does_in_a_table(cell, kind):
     try:

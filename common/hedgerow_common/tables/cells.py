@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 
 from hedgerow_common.columns import Kind
@@ -88,6 +89,8 @@ def as_text(value: object) -> str | None:
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, timedelta):
+        return as_text(value.total_seconds())
     if isinstance(value, float):
         whole = value.is_integer() and abs(value) < EXACT_BELOW
         return str(int(value)) if whole else None if math.isnan(value) else repr(float(value))

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables import arrays, typed
-from hedgerow_common.tables.cells import DAMAGED_ID, DATES, ID_REMEDY, NOTATIONS, NUMBERS, Notation, category, quoted
-from hedgerow_common.tables.scanning import Scan, plainly_text, scan
+from hedgerow_common.tables.cells import DAMAGED_ID, ID_REMEDY, NOTATIONS, NUMBERS, Notation, category, quoted
+from hedgerow_common.tables.scanning import Scan, possible_notations, scan
 
 STRAY_SHARE = 0.05
 _MANY_VALUES = 100
@@ -115,10 +115,8 @@ def read_feature(column: Column, kind: Kind | None, ways: Mapping[Kind, str | No
         return _ordered(column.convert(stored), kind)
     texts = column.convert(Kind.TEXT)
     most_strays = 0 if kind else max(1, STRAY_SHARE * len(texts))
-    if kind is None and plainly_text(texts, most_strays):
-        return _text(texts)
     notes = []
-    for notation in [NOTATIONS[kind]] if kind else [NUMBERS, DATES]:
+    for notation in [NOTATIONS[kind]] if kind else possible_notations(texts, most_strays):
         found = scan(texts, notation, ways.get(notation.kind), most_strays)
         if kind or mostly_parsed(found):
             check_scan(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -63,7 +64,8 @@ def text_column(values: Sequence[object], position: int, pointed: set[int]) -> p
     """Cells of any types as text."""
     texts = list(map(as_text, values))
     if position not in pointed and any(
-        isinstance(value, float | Decimal) and text and "." in text for value, text in zip(values, texts, strict=True)
+        isinstance(value, float | Decimal | timedelta) and text and "." in text
+        for value, text in zip(values, texts, strict=True)
     ):
         pointed.add(position)
     return arrays.from_strings(texts)

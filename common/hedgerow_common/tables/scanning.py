@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hedgerow_common.tables import arrays
-from hedgerow_common.tables.cells import NUMBERS, Notation, differ
+from hedgerow_common.tables.cells import DATES, NUMBERS, Notation, differ
 from hedgerow_common.tables.dates import MONTH_NAMES
 from hedgerow_common.tables.numbers import DIGITS, EITHER_MARK, MISSING
 
@@ -26,6 +26,7 @@ _WORDS = "|".join(
     ]
 )
 _NO_OTHER_WORDS = rf"(?i)^(?:[^a-z\p{{Han}}]|{_WORDS})*$"
+_JOINED_DIGITS = r"[0-9][-/:][0-9]"
 _PROBE_ROWS = 16
 
 
@@ -35,6 +36,7 @@ class Scan:
 
     way: str
     values: list[NDArray[np.float64]] = field(default_factory=list)
+    uncommon: bool = False  # whether any cell needed the cell parser
     parsed: int = 0  # cells that have a value in either way
     strays: int = 0  # cells that have none, and are not missing
     stray: int | None = None
@@ -47,14 +49,24 @@ class Scan:
         return None if self.proof is None else self.way
 
 
-def plainly_text(column: pa.ChunkedArray, most_strays: float) -> bool:
-    """Whether too many cells have words that no number or date has. It saves parsing names and addresses."""
-    worded = 0
-    for start, texts in arrays.pieces(column):
-        if arrays.matches(texts[:_PROBE_ROWS], r"^[-+]?[0-9.,]+$").any():
+def possible_notations(column: pa.ChunkedArray, most_strays: float) -> list[Notation]:
+    """Rules out what plainly does not fit, which saves trying to parse every name, address or date as a number."""
+    if _mostly(column, most_strays, lambda texts: ~arrays.matches(texts, _NO_OTHER_WORDS)):
+        return []
+    if _mostly(column, most_strays, lambda texts: arrays.matches(texts, _JOINED_DIGITS)):
+        return [DATES]
+    return [NUMBERS, DATES]
+
+
+def _mostly(column: pa.ChunkedArray, least: float, test: Callable[[pa.Array], NDArray[np.bool_]]) -> bool:
+    """Whether more than `least` cells pass, and most of those up to there. False may only mean "not at first sight"."""
+    passed = seen = 0
+    for _, texts in arrays.pieces(column):
+        if not seen and not test(texts[:_PROBE_ROWS].drop_null()).any():
             return False
-        worded += len(texts) - texts.null_count - int(arrays.matches(texts, _NO_OTHER_WORDS).sum())
-        if worded > max(most_strays, (start + len(texts)) / 2):
+        passed += int(test(texts.drop_null()).sum())
+        seen += len(texts)
+        if passed > max(least, seen / 2):
             return True
     return False
 
@@ -68,7 +80,7 @@ def scan(column: pa.ChunkedArray, notation: Notation, way: str | None, most_stra
         second = _read(column, notation, notation.ways[1], most_strays, until_misfit=False)
         second.proof = first.misfit
         return second
-    if not first.strays:
+    if not first.strays and (notation is NUMBERS or first.uncommon):  # an ISO date has only one reading
         _seek_proof(column, notation, first)
     return first
 
@@ -78,6 +90,7 @@ def _read(column: pa.ChunkedArray, notation: Notation, way: str, most_strays: fl
     for start, texts in arrays.pieces(column):
         values, rest = _common_numbers(texts, way) if notation is NUMBERS else _common_dates(texts)
         if len(rest):
+            found.uncommon = True
             spellings, places = arrays.distinct(texts.take(arrays.from_numpy(rest)))
             meanings = np.full(len(spellings), np.nan)
             counts = np.bincount(places).tolist()

@@ -1,5 +1,6 @@
 """The result of a SQL query, as text: one column of SQLite may hold values of every type."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,9 +53,14 @@ def _url(source: Source) -> sqlalchemy.URL:
     except (sqlalchemy.exc.ArgumentError, ValueError):
         url = None
     # A driver would repeat the end of such a password as the name of a host or database.
-    if url is None or (url.password and "@" in f"{url.host}{url.database}"):
+    if (
+        url is None
+        or (url.password and "@" in f"{url.host}{url.database}")
+        or re.search(r"\?.*@", str(source.location))
+    ):
         raise InputError(
-            f"{source} is not a database URL. Write DIALECT://USER:PASSWORD@HOST/DATABASE, with %40 for any other @."
+            f"{source} is not a database URL. Write DIALECT://USER:PASSWORD@HOST/DATABASE, with %40 for any other @ "
+            "and %3F for a ? in the password."
         )
     on_disk = (
         url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:") and "uri" not in url.query
