@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from hedgerow_active.report import readings, svg
 from hedgerow_common.v1 import model_service_pb2 as pb
@@ -23,7 +23,7 @@ Painter = Callable[[pb.Model, Axes], None]
 
 def draw(model: pb.Model) -> dict[str, Markup]:
     drawn = {key: svg.inline(key, partial(paint, model), 2.8) for key, paint in _painters(model).items()}
-    if model.HasField("gain"):
+    if model.HasField("gain") and not readings.too_few(model.curves):
         drawn["gain"] = svg.inline("gain", partial(_gain, model.gain), 1.1)
     return drawn
 
@@ -57,7 +57,6 @@ def _gain(gain: pb.Gain, axes: Axes) -> None:
     axes.plot([gain.low, gain.high], [0, 0], color=colour, linewidth=7, alpha=0.35, solid_capstyle="butt")
     axes.plot(gain.value, 0, "o", color=colour, markersize=8)
     axes.margins(x=0.12)
-    axes.locator_params(nbins=4)
     axes.spines["left"].set_visible(False)
     axes.set(yticks=[], xlabel="Gain over own columns")
 
@@ -112,8 +111,7 @@ def _recall(model: pb.Model, axes: Axes) -> None:
     for curves, look in _each(model):
         recalls = sorted(result.recall for result in readings.class_results(curves) if result.recall is not None)
         axes.plot(np.arange(1, len(recalls) + 1), recalls[::-1], marker="o" if len(recalls) <= 20 else "", **look)
-    axes.set(xlabel="Classes, best recognised first", ylabel="Recall", ylim=(-0.02, 1.02))
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.set(xlabel="Classes, best recognised first", ylabel="Recall", xticks=[], ylim=(-0.02, 1.02))
     _in_percent(axes, "y")
 
 
@@ -129,7 +127,7 @@ def _calibration(model: pb.Model, axes: Axes) -> None:
     if len(model.classes) == 2:
         axes.set(xlabel="Mean score", ylabel="Actual bad rate")
     else:
-        axes.set(xlabel="Probability of the predicted class", ylabel="How often it was right")
+        axes.set(xlabel="Predicted class's probability", ylabel="How often it was right")
     _in_percent(axes, "xy")
 
 
@@ -144,4 +142,4 @@ def _confusion(model: pb.Model, axes: Axes) -> None:
     shares = readings.confusion_shares(model.curves)
     image = axes.imshow(shares, cmap="Greens", vmin=0, vmax=1, interpolation="none", aspect="auto")
     axes.figure.colorbar(image, format=PercentFormatter(1))
-    axes.set(xlabel="Predicted, in the table's order", ylabel="Actual, in the table's order", xticks=[], yticks=[])
+    axes.set(xlabel="Predicted class", ylabel="Actual class", xticks=[], yticks=[])

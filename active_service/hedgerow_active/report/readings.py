@@ -8,12 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 Values = NDArray[np.float64]
+_ENOUGH = 30
 
 
 class ClassResult(NamedTuple):
     rows: int
     recall: float | None
     precision: float | None
+
+
+def too_few(curves: pb.Curves) -> bool:
+    """The gain's interval is a normal approximation: on a handful of rows, or of one class, it is far too narrow."""
+    last = curves.cut_offs[-1] if curves.cut_offs else None
+    return (min(last.positives, last.negatives) if last else curves.rows) < _ENOUGH
 
 
 def cumulative(curves: pb.Curves) -> tuple[Values, Values]:

@@ -14,7 +14,7 @@ _INK, _RULE = "#4a5550", "#dfe4e1"
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, in the page's font
     "svg.hashsalt": "hedgerow",  # the same model gives the same page
-    "font.size": 9,
+    "font.size": 10,
     "text.color": _INK,
     "axes.labelcolor": _INK,
     "axes.edgecolor": "#9aa5a0",
@@ -28,12 +28,15 @@ _STYLE = {
     "ytick.color": _INK,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "xtick.major.pad": 6,
+    "ytick.major.pad": 5,
     "legend.frameon": False,
     "legend.borderaxespad": 0,
     "legend.columnspacing": 1,
+    "legend.handletextpad": 0.5,
     "lines.markersize": 3.5,
 }
-# Inches. At a phone's width, 9-point text in a chart this wide comes out at about 12 pixels.
+# Inches. At a phone's width, 10-point text in a chart this wide comes out at about 14 pixels.
 _WIDTH = 3.4
 _STYLE_LOCK = threading.Lock()  # matplotlib's style is global
 
