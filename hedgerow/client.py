@@ -9,8 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from hedgerow_common.tables.source import TableLike
-
 from hedgerow import requests
 from hedgerow.connection import Connection
 from hedgerow.requests import Exchange, ScoreOptions, TrainOptions
@@ -19,14 +17,15 @@ from hedgerow_common.columns import Kind, role_kinds
 from hedgerow_common.errors import ConflictError
 from hedgerow_common.files import file_pieces, replacing
 from hedgerow_common.rpc.status import error_for
+from hedgerow_common.tables.source import TableLike
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 if TYPE_CHECKING:
     import pyarrow as pa
-    from hedgerow_common.tables.reader import Table
 
     from hedgerow.administration import Administration
     from hedgerow.comparison import Comparison
+    from hedgerow_common.tables.reader import Table
 
 
 class Client:
@@ -145,7 +144,7 @@ class Client:
             case "pandas":
                 return result.to_pandas().set_axis(table.index)  # type: ignore[union-attr]
             case "polars":
-                return type(table)(result)  # type: ignore[misc, call-arg]
+                return type(table)(result)  # type: ignore[call-arg]
         return result
 
     def predict_to(

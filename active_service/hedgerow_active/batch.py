@@ -7,20 +7,20 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from hedgerow_common.tables.reader import Table, read_table
 
 from hedgerow_active import matching, profile, scoring, uploads
+from hedgerow_active.partners import people
 from hedgerow_active.partners.joint import Joint
 from hedgerow_active.partners.link import Links
 from hedgerow_active.partners.listing import BRANCHES
 from hedgerow_active.partners.patience import Persistence, Progress
-from hedgerow_active.partners.people import People
 from hedgerow_active.partners.share import Asking
 from hedgerow_active.sample import days_of
 from hedgerow_active.scoring import Block, Scorer, Scores
 from hedgerow_common.cluster import runner_for
 from hedgerow_common.columns import Kind
 from hedgerow_common.errors import InputError
+from hedgerow_common.tables.reader import Table, read_table
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 _CELLS_A_BLOCK = 4_000_000
@@ -41,7 +41,7 @@ class Batch:
     def summary(self) -> pb.ScoreSummary:
         joint, rows = self._joint, self._table.rows
         warnings = list(joint.outages.values()) or matching.low_match(joint, self._matched, rows, self._dated)
-        if blank := int(joint.shares[0].blank.sum()):
+        if blank := int(joint.shares[0].blank(slice(None)).sum()):
             warnings.append(f"{blank:,} rows have a blank id.")
         return pb.ScoreSummary(
             model=self._scorer.name, rows=rows, matched=self._matched, snapshots=joint.snapshots, warnings=warnings
@@ -111,7 +111,7 @@ def aligned(
     table = read_table(uploads.open_table(upload), id_column=id_column, kinds=kinds, infer_others=False)
     days = days_of(table.features[settings.date_column]) if settings.date_column else None
     asking = Asking(BRANCHES, scorer.per_node, Persistence(progress), request_id, days=days)
-    with scorer.consulting(links, cache(lambda rule: People(table.ids, rule)), asking) as joint:
+    with scorer.consulting(links, cache(lambda rule: people.in_table(table.ids, rule)), asking) as joint:
         yield Batch(links, scorer, table, joint, days is not None, progress)
 
 

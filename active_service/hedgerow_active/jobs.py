@@ -151,7 +151,8 @@ class Jobs:
                     if self._is_running(job):
                         self._end(job, pb.JOB_STATE_FAILED, explain(error))
             if not job.model:
-                self._registry.path(job.id).unlink(missing_ok=True)
+                for leftover in self._state.model_folder.glob(f"*{job.id}*"):
+                    leftover.unlink()
 
     def _next(self) -> pb.Job | None:
         with self._changed:
@@ -223,6 +224,4 @@ class Jobs:
 
     def _replace_worker(self) -> None:
         self._worker.stop()
-        for partial in self._state.model_folder.glob(".*.partial"):
-            partial.unlink(missing_ok=True)
         self._worker = Background(worker.work, self._state.home)

@@ -88,13 +88,15 @@ def _checked(arrays: dict[str, Any]) -> Model:
     cuts = tuple(map(Cuts.from_dict, json.loads(arrays["cuts"].tobytes())))
     columns, partners = description.columns, description.partners
     profile = Profile(**group("profile"))
+    edges = profile.score_edges.size
     sound = (
         partners
         and all(partner.id_rule in list(IdRule) for partner in partners)
         and len(columns) == len(cuts) + sum(len(partner.columns) for partner in partners)
         and all(2 <= column.size <= 256 for column in columns)
         and [(c.name, c.size, c.kind) for c in columns[: len(cuts)]] == [(c.name, c.size, c.kind) for c in cuts]
-        and profile.counts.shape == (len(columns), 256)
+        and [(array.shape, array.dtype) for array in vars(profile).values()]
+        == [((len(columns), 256), np.int64), ((edges,), np.float64), ((edges + 1,), np.int64)]
     )
     if not sound:
         raise ValueError("inconsistent")

@@ -1,23 +1,23 @@
 """`Predict`: plain values in and out, within the caller's deadline."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 
 import numpy as np
 from google.protobuf.struct_pb2 import Value
-from hedgerow_common.tables.cells import check_id, read_cell
 from numpy.typing import NDArray
 
 from hedgerow_active import scoring
+from hedgerow_active.partners import people
 from hedgerow_active.partners.link import Links
 from hedgerow_active.partners.listing import BRANCHES
 from hedgerow_active.partners.patience import Deadline
-from hedgerow_active.partners.people import People
 from hedgerow_active.partners.share import Asking
 from hedgerow_active.scoring import Scorer, Scores
 from hedgerow_common import limits
 from hedgerow_common.columns import name_key
 from hedgerow_common.errors import InputError, LimitError, UnavailableError
+from hedgerow_common.tables.cells import check_id, read_cell
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 _LONGEST_WAIT = 5.0
@@ -35,7 +35,7 @@ def predict(
     deadline = Deadline(min(_LONGEST_WAIT, _SHARE_OF_DEADLINE * (seconds_left or np.inf) - _TIME_TO_REPLY))
     ids, own = [row.id for row in rows], _own_buckets(scorer, rows)
     asking = Asking(BRANCHES, scorer.per_node, deadline, request_id, online=True)
-    with scorer.consulting(links, cache(lambda rule: People(ids, rule)), asking) as joint:
+    with scorer.consulting(links, partial(people.in_request, ids), asking) as joint:
         try:
             block = scoring.gather(scorer, joint, own, 0)
         except UnavailableError as error:  # in the middle of a per-node walk

@@ -7,12 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from hedgerow_common.tables.labels import Task, read_labels
-from hedgerow_common.tables.reader import kind_of, read_table
 from numpy.typing import NDArray
 
 from hedgerow_active import uploads
-from hedgerow_active.partners.people import People
+from hedgerow_active.partners.people import People, in_table
 from hedgerow_active.partners.share import Days
 from hedgerow_active.trees.inputs import Target
 from hedgerow_common import digests
@@ -21,6 +19,8 @@ from hedgerow_common.cuts import MAX_BUCKETS, Cuts, cut
 from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.runner import threads
+from hedgerow_common.tables.labels import Task, read_labels
+from hedgerow_common.tables.reader import kind_of, read_table
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 Rows = NDArray[np.int64]
@@ -57,7 +57,7 @@ class Sample:
         self.days = days_of(features.pop(settings.date_column)) if settings.date_column else None
         self._weights = self._checked_weights(features.pop(settings.weight_column)) if settings.weight_column else None
         ids = table.ids
-        self.people_by = cache(lambda rule: People(ids, rule))
+        self.people_by = cache(lambda rule: in_table(ids, rule))
         self.cuts, self.buckets = _cut(features, table.rows, thread_count)
 
     def _checked_weights(self, column: pa.ChunkedArray) -> NDArray[np.float64]:

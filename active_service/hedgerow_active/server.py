@@ -1,14 +1,18 @@
 """The active party's process."""
 
+from functools import partial
+
+from hedgerow_active import clients
 from hedgerow_active.jobs import Jobs
 from hedgerow_active.registry import Registry
 from hedgerow_active.service import ModelService
 from hedgerow_active.state import State
 from hedgerow_active.warm import warm_up
-from hedgerow_common import identity
+from hedgerow_common import identity, limits
 from hedgerow_common.certificates import pem
 from hedgerow_common.cluster import runner_for
 from hedgerow_common.home import Home
+from hedgerow_common.rpc.gate import Gate
 from hedgerow_common.rpc.serving import serve_until_stopped, sole_service
 from hedgerow_common.rpc.transport import build_server
 from hedgerow_common.v1.model_service_pb2_grpc import add_ModelServiceServicer_to_server
@@ -19,7 +23,8 @@ def serve(home: Home) -> None:
         with runner_for(home.settings):  # a cluster that cannot be reached is better found now
             state = State(home)
         internal = pem(identity.load(home, identity.INTERNAL_CA).certificate)
-        server = build_server(home, lambda: internal)
+        gate = Gate(partial(clients.identify, state), limits.MAX_CLIENT_CALLS)
+        server = build_server(home, lambda: internal, gate)
         registry = Registry(state)
         registry.sweep()
         jobs = Jobs(state, registry)
@@ -27,6 +32,6 @@ def serve(home: Home) -> None:
             add_ModelServiceServicer_to_server(ModelService(state, registry, jobs), server)
             warm_up()
             jobs.start()
-            serve_until_stopped(home, server, "hedgerow.v1.ModelService", [state.database.checkpoint], jobs.drain)
+            serve_until_stopped(home, state.database, server, "hedgerow.v1.ModelService", [gate.look], jobs.drain)
         finally:
             jobs.drain(0)

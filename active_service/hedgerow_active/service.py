@@ -11,9 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import grpc
-
-from hedgerow_active import batch, clients, doctor, model, online, settings, uploads
+from hedgerow_active import batch, doctor, model, online, settings, uploads
 from hedgerow_active.clients import Caller, Rights
 from hedgerow_active.jobs import Jobs
 from hedgerow_active.model import Model
@@ -26,9 +24,8 @@ from hedgerow_common import limits, peers
 from hedgerow_common.errors import HedgerowError, InputError, LimitError
 from hedgerow_common.files import file_pieces
 from hedgerow_common.names import check_name
-from hedgerow_common.rpc.status import abort
+from hedgerow_common.rpc.gate import Call, first
 from hedgerow_common.rpc.streams import arrow_pieces, produced
-from hedgerow_common.rpc.transport import caller_certificate
 from hedgerow_common.telemetry import observed
 from hedgerow_common.v1 import model_service_pb2 as pb
 from hedgerow_common.v1.model_service_pb2_grpc import ModelServiceServicer
@@ -46,15 +43,11 @@ class ModelService(ModelServiceServicer):
         self._batches = threading.Semaphore(limits.MAX_BATCHES)
 
     @contextmanager
-    def _call(self, context: grpc.ServicerContext, rpc: str, rights: Rights = Rights.MANAGE) -> Iterator[_Call]:
-        try:
-            with observed(rpc, "(unknown)") as logged:
-                caller = clients.identify(self._state, caller_certificate(context))
-                logged.update(caller=caller.name, request_id=secrets.token_hex(8))
-                caller.require(rights)
-                yield _Call(caller, logged["request_id"], logged)
-        except HedgerowError as error:
-            abort(context, error)
+    def _call(self, context: Call, rights: Rights = Rights.MANAGE) -> Iterator[_Call]:
+        with observed(context.rpc, context.caller_name) as logged:
+            logged["request_id"] = secrets.token_hex(8)
+            context.caller.require(rights)
+            yield _Call(context.caller, logged["request_id"], logged)
 
     def _scorer(self, call: _Call, asked: pb.PredictRequest | pb.ScoreSettings) -> Scorer:
         if per_node := settings.is_per_node(asked.exchange):
@@ -63,8 +56,8 @@ class ModelService(ModelServiceServicer):
         call.logged["model"] = str(version)
         return Scorer(self._registry.load(version), str(version), asked.fallback, asked.reasons, per_node)
 
-    def Predict(self, asked: pb.PredictRequest, context: Any) -> pb.PredictResponse:
-        with self._call(context, "Predict", Rights.PREDICT) as call:
+    def Predict(self, asked: pb.PredictRequest, context: Call) -> pb.PredictResponse:
+        with self._call(context, Rights.PREDICT) as call:
             scorer = self._scorer(call, asked)
             response = online.predict(self._links, scorer, asked.rows, context.time_remaining(), call.request_id)
             call.logged["rows"] = len(asked.rows)
@@ -72,7 +65,7 @@ class ModelService(ModelServiceServicer):
                 call.logged["outcome"] = "PARTNER_UNAVAILABLE"
             return response
 
-    def Score(self, stream: Iterator[pb.ScoreRequest], context: Any) -> Iterator[pb.ScoreResponse]:
+    def Score(self, stream: Iterator[pb.ScoreRequest], context: Call) -> Iterator[pb.ScoreResponse]:
         def produce(send: Callable[[pb.ScoreResponse], None]) -> None:
             def progress(stage: str, done: float) -> None:
                 send(pb.ScoreResponse(progress=pb.Progress(stage=stage, done=done)))
@@ -82,59 +75,59 @@ class ModelService(ModelServiceServicer):
                 for piece in arrow_pieces(table.results()):
                     send(pb.ScoreResponse(table=piece))
 
-        with self._call(context, "Score", Rights.PREDICT) as call:
+        with self._call(context, Rights.PREDICT) as call:
             yield from produced(produce, context.is_active)
 
-    def MeasureDrift(self, stream: Iterator[pb.MeasureDriftRequest], context: Any) -> pb.MeasureDriftResponse:
-        with self._call(context, "MeasureDrift") as call:
-            first = _first(stream)
-            if first.settings.fallback or first.settings.reasons or settings.is_per_node(first.settings.exchange):
+    def MeasureDrift(self, stream: Iterator[pb.MeasureDriftRequest], context: Call) -> pb.MeasureDriftResponse:
+        with self._call(context) as call:
+            opening = first(stream)
+            if opening.settings.fallback or opening.settings.reasons or settings.is_per_node(opening.settings.exchange):
                 raise InputError("Drift is measured under the root exchange, without fallback or reasons.")
-            with self._batch(call, chain([first], stream), lambda stage, done: None) as table:
+            with self._batch(call, chain([opening], stream), lambda stage, done: None) as table:
                 return table.drift()
 
     @contextmanager
     def _batch(self, call: _Call, stream: Iterator[Any], progress: Progress) -> Iterator[batch.Batch]:
-        first = _first(stream)
-        scorer = self._scorer(call, first.settings)
+        opening = first(stream)
+        scorer = self._scorer(call, opening.settings)
         if not self._batches.acquire(blocking=False):
             raise LimitError(f"{limits.MAX_BATCHES} tables are already being scored. Try again when one is done.")
         try:
             with tempfile.NamedTemporaryFile(dir=self._state.upload_folder) as file:
-                uploads.receive((part.table for part in chain([first], stream)), file)
+                uploads.receive((part.table for part in chain([opening], stream)), file)
                 with batch.aligned(
-                    self._links, scorer, first.settings, Path(file.name), progress, call.request_id
+                    self._links, scorer, opening.settings, Path(file.name), progress, call.request_id
                 ) as table:
                     yield table
         finally:
             self._batches.release()
 
-    def Train(self, stream: Iterator[pb.TrainRequest], context: Any) -> pb.TrainResponse:
-        with self._call(context, "Train") as call:
-            first = _first(stream)
-            completed = settings.completed(first.settings)
+    def Train(self, stream: Iterator[pb.TrainRequest], context: Call) -> pb.TrainResponse:
+        with self._call(context) as call:
+            opening = first(stream)
+            completed = settings.completed(opening.settings)
             if settings.is_per_node(completed.exchange):
                 call.caller.require(Rights.OPERATE)
             for partner in completed.partners:
                 peers.get(self._state.database, partner.split("/")[0])
-            job = self._jobs.submit(completed, first.request_id, (part.table for part in chain([first], stream)))
+            job = self._jobs.submit(completed, opening.request_id, (part.table for part in chain([opening], stream)))
             call.logged["job"] = job.id
             return pb.TrainResponse(job=job)
 
-    def WatchJob(self, asked: pb.WatchJobRequest, context: Any) -> Iterator[pb.WatchJobResponse]:
-        with self._call(context, "WatchJob"):
+    def WatchJob(self, asked: pb.WatchJobRequest, context: Call) -> Iterator[pb.WatchJobResponse]:
+        with self._call(context):
             yield from (pb.WatchJobResponse(job=job) for job in self._jobs.watch(asked.id, context.is_active))
 
-    def ListJobs(self, asked: pb.ListJobsRequest, context: Any) -> pb.ListJobsResponse:
-        with self._call(context, "ListJobs"):
+    def ListJobs(self, asked: pb.ListJobsRequest, context: Call) -> pb.ListJobsResponse:
+        with self._call(context):
             return pb.ListJobsResponse(jobs=self._jobs.latest())
 
-    def CancelJob(self, asked: pb.CancelJobRequest, context: Any) -> pb.CancelJobResponse:
-        with self._call(context, "CancelJob"):
+    def CancelJob(self, asked: pb.CancelJobRequest, context: Call) -> pb.CancelJobResponse:
+        with self._call(context):
             return pb.CancelJobResponse(job=self._jobs.cancel(asked.id))
 
-    def ListModels(self, asked: pb.ListModelsRequest, context: Any) -> pb.ListModelsResponse:
-        with self._call(context, "ListModels"):
+    def ListModels(self, asked: pb.ListModelsRequest, context: Call) -> pb.ListModelsResponse:
+        with self._call(context):
             listed = pb.ListModelsResponse()
             for m in map(self._registry.describe, self._registry.versions()):
                 listed.models.add(
@@ -142,16 +135,16 @@ class ModelService(ModelServiceServicer):
                 )
             return listed
 
-    def DescribeModel(self, asked: pb.DescribeModelRequest, context: Any) -> pb.DescribeModelResponse:
-        with self._call(context, "DescribeModel", Rights.PREDICT):
+    def DescribeModel(self, asked: pb.DescribeModelRequest, context: Call) -> pb.DescribeModelResponse:
+        with self._call(context, Rights.PREDICT):
             return pb.DescribeModelResponse(model=self._registry.describe(self._registry.resolve(asked.model)))
 
-    def PromoteModel(self, asked: pb.PromoteModelRequest, context: Any) -> pb.PromoteModelResponse:
-        with self._call(context, "PromoteModel") as call:
+    def PromoteModel(self, asked: pb.PromoteModelRequest, context: Call) -> pb.PromoteModelResponse:
+        with self._call(context) as call:
             return pb.PromoteModelResponse(model=str(self._registry.promote(asked.model, partial(self._check, call))))
 
-    def RollBackModel(self, asked: pb.RollBackModelRequest, context: Any) -> pb.RollBackModelResponse:
-        with self._call(context, "RollBackModel") as call:
+    def RollBackModel(self, asked: pb.RollBackModelRequest, context: Call) -> pb.RollBackModelResponse:
+        with self._call(context) as call:
             return pb.RollBackModelResponse(model=str(self._registry.roll_back(asked.name, partial(self._check, call))))
 
     def _check(self, call: _Call, version: Version, candidate: Model) -> None:
@@ -161,32 +154,26 @@ class ModelService(ModelServiceServicer):
         except HedgerowError as error:
             raise type(error)(f"{version} cannot go live. {error}") from None
 
-    def DeleteModel(self, asked: pb.DeleteModelRequest, context: Any) -> pb.DeleteModelResponse:
-        with self._call(context, "DeleteModel"):
+    def DeleteModel(self, asked: pb.DeleteModelRequest, context: Call) -> pb.DeleteModelResponse:
+        with self._call(context):
             return pb.DeleteModelResponse(models=map(str, self._registry.delete(asked.model)))
 
-    def ExportModel(self, asked: pb.ExportModelRequest, context: Any) -> Iterator[pb.ExportModelResponse]:
-        with self._call(context, "ExportModel"):
+    def ExportModel(self, asked: pb.ExportModelRequest, context: Call) -> Iterator[pb.ExportModelResponse]:
+        with self._call(context):
             version = self._registry.resolve(asked.model)
             path = self._registry.path(version.file)
             model.load(path, str(version))  # a damaged backup is found out too late
             with path.open("rb") as file:
                 yield from (pb.ExportModelResponse(file=piece) for piece in file_pieces(file))
 
-    def ImportModel(self, stream: Iterator[pb.ImportModelRequest], context: Any) -> pb.ImportModelResponse:
-        with self._call(context, "ImportModel"), tempfile.NamedTemporaryFile(dir=self._state.upload_folder) as file:
-            first = _first(stream)
-            uploads.receive((part.file for part in chain([first], stream)), file, limits.MAX_MODEL_BYTES)
+    def ImportModel(self, stream: Iterator[pb.ImportModelRequest], context: Call) -> pb.ImportModelResponse:
+        with self._call(context), tempfile.NamedTemporaryFile(dir=self._state.upload_folder) as file:
+            opening = first(stream)
+            uploads.receive((part.file for part in chain([opening], stream)), file, limits.MAX_MODEL_BYTES)
             imported = model.load(Path(file.name), "the import")
             described = imported.description
-            described.settings.name = check_name(first.name or described.settings.name, "model")
+            described.settings.name = check_name(opening.name or described.settings.name, "model")
             stored = uuid.uuid4().hex
             imported.save(self._registry.path(stored))
             with self._state.database.transaction():
                 return pb.ImportModelResponse(model=str(self._registry.add(stored, described)))
-
-
-def _first(stream: Iterator[Any]) -> Any:
-    if (first := next(stream, None)) is None:
-        raise InputError("The stream was empty; its first request carries the settings.")
-    return first

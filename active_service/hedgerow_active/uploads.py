@@ -1,5 +1,6 @@
 """What clients stream in: written to a file as it arrives, and read from there in place."""
 
+import struct
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
@@ -8,6 +9,8 @@ import pyarrow as pa
 
 from hedgerow_common import limits
 from hedgerow_common.errors import InputError, LimitError
+
+_MESSAGE_HEADER, _BATCH_COMPRESSION = 2, 3  # field numbers in Arrow's Message.fbs
 
 
 def receive(pieces: Iterable[bytes], file: IO[bytes], most_bytes: int = limits.MAX_UPLOAD_BYTES) -> None:
@@ -21,15 +24,39 @@ def receive(pieces: Iterable[bytes], file: IO[bytes], most_bytes: int = limits.M
 
 
 def open_table(path: Path) -> pa.Table:
+    """Only plain columns are taken, so that a small upload cannot unfold into a vast table."""
     try:
-        reader = pa.ipc.open_stream(pa.memory_map(str(path)))
-        batches, rows, size = [], 0, 0
-        for batch in reader:
-            rows, size = rows + batch.num_rows, size + batch.get_total_buffer_size()
-            if rows > limits.MAX_ACTIVE_ROWS or size > limits.MAX_UPLOAD_BYTES:
-                raise LimitError(f"A table may have at most {limits.MAX_ACTIVE_ROWS:,} rows. Split it, or sample it.")
-            batch.validate(full=True)
-            batches.append(batch)
-    except (pa.ArrowException, OSError):
+        messages = pa.ipc.MessageReader.open_stream(pa.memory_map(str(path)))
+        schema = pa.ipc.read_schema(messages.read_next_message())
+        batches = []
+        for message in messages:
+            if message.type != "record batch" or _is_compressed(message.metadata):
+                raise InputError("Send the table without compression or dictionaries.")
+            batches.append(pa.ipc.read_record_batch(message, schema))
+            batches[-1].validate(full=True)
+    except (pa.ArrowException, OSError, StopIteration, struct.error):
         raise InputError("The table is not a complete Arrow IPC stream.") from None
-    return pa.Table.from_batches(batches, reader.schema)
+    table = pa.Table.from_batches(batches, schema)
+    if table.num_rows > limits.MAX_ACTIVE_ROWS:
+        raise LimitError(f"A table may have at most {limits.MAX_ACTIVE_ROWS:,} rows. Split it, or sample it.")
+    if (
+        not all(pa.types.is_primitive(t) or t in (pa.string(), pa.large_string()) for t in schema.types)
+        or pa.null() in schema.types
+    ):
+        raise InputError("Send each column as numbers, booleans, dates, timestamps or strings.")
+    return table
+
+
+def _is_compressed(metadata: pa.Buffer) -> bool:
+    """pyarrow would only tell by decompressing, so this looks the field up in the message's flatbuffer."""
+
+    def read(kind: str, at: int) -> int:
+        return int(struct.unpack_from(f"<{kind}", metadata, at)[0])
+
+    def field(table: int, number: int) -> int:
+        """Its distance from the start of the table, or 0 if it is absent."""
+        offsets, slot = table - read("i", table), 4 + 2 * number
+        return read("H", offsets + slot) if slot < read("H", offsets) else 0
+
+    header = (message := read("I", 0)) + field(message, _MESSAGE_HEADER)
+    return field(header + read("I", header), _BATCH_COMPRESSION) != 0

@@ -1,15 +1,9 @@
-"""Loads the compiled kernels, or compiles them the first time, before a request has to wait for that."""
+"""Loads every kernel that the active party uses."""
 
-import pyarrow as pa
-
-from hedgerow_active.trees import warm
-from hedgerow_common import nodes
-from hedgerow_common.columns import Kind
-from hedgerow_common.cuts import cut
+from hedgerow_active.trees.warm import compile_kernels
+from hedgerow_common.warm import warm_exchange
 
 
 def warm_up() -> None:
-    values = pa.chunked_array([[0.0, 1.0]])
-    cut("", Kind.NUMBER, values, 2, 1).buckets(values)
-    nodes.compile_kernels()
-    warm.compile_kernels()
+    warm_exchange()
+    compile_kernels()

@@ -28,7 +28,7 @@ class Database:
         self._lock = threading.RLock()
         self._connection = self._connect()
         self._connection.row_factory = sqlite3.Row
-        for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON", "secure_delete=ON"):
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
             self.run(f"PRAGMA {pragma}")
         with self.transaction():
             stored = self.all("PRAGMA user_version")[0][0]
@@ -58,8 +58,12 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
+    def favour_speed(self) -> None:
+        """For a service that calls `checkpoint` often. Commits survive a kill; a power cut can lose a second's."""
+        self.run("PRAGMA synchronous=NORMAL")
+        self.run("PRAGMA wal_autocheckpoint=20000")
+
     def checkpoint(self) -> None:
         """Fold the log into the database beside requests, so that none of them has to wait for the disk."""
         with closing(self._connect()) as connection:
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
-        self.run("PRAGMA wal_autocheckpoint=20000")

@@ -18,7 +18,7 @@ def private_folder(path: Path) -> Path:
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
     """Write under a temporary name, and rename once the bytes are on disk."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".partial")
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:64]}.", suffix=".partial")
     partial = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -29,7 +29,11 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
     try:
         os.fsync(folder)
     finally:

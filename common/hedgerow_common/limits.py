@@ -7,9 +7,12 @@ MAX_CLASSES = 100
 PART_BYTES = 1 << 20
 MAX_EVALUATE_IDS = 4_096
 MAX_QUESTIONS = 2_000  # and one more for each listed row
-MAX_PEER_STREAMS = 96
+MAX_PEER_CALLS = 96
+MAX_PEER_LARGE_REQUESTS = 8
 MAX_PEER_INTERSECTIONS = 4
 MAX_PEER_CALLS_A_SECOND = 500
+MAX_BULK_IDS = 12_000_000
+MAX_STALL_SECONDS = 120
 
 MAX_ACTIVE_ROWS = 50_000_000
 MAX_UPLOAD_BYTES = 64 << 30
@@ -19,12 +22,13 @@ MAX_PREDICT_ROWS = 1_000
 MAX_REASONS = 100
 MAX_QUEUED_JOBS = 16
 MAX_BATCHES = 4
+MAX_CLIENT_CALLS = 128
 
 
 def question_bytes(rows: int) -> int:
     """The largest node info or branch query about a list of rows: room for one node that has them all."""
-    return (16 << 20) + 4 * rows
+    return (8 << 20) + 4 * rows
 
 
 def answer_bytes(rows: int, columns: int) -> int:
-    return (64 << 20) + rows * columns
+    return (16 << 20) + rows * columns

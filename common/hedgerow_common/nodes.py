@@ -17,7 +17,7 @@ def split_sets(
     Nothing is checked here: the counts must add up and the positions be in range.
     """
     answer = np.empty(row_counts.astype(np.int64) @ column_counts, np.uint8)
-    _gather(answer, *map(read_only, (buckets, row_counts, rows, column_counts, columns)))
+    _gather(answer, read_only(buckets), *map(read_only, (row_counts, rows, column_counts, columns)))
     return answer
 
 
@@ -26,10 +26,6 @@ def root(buckets: NDArray[np.uint8], rows: NDArray[np.integer], columns: NDArray
     row_counts, column_counts = np.array([[len(rows)], [len(columns)]], np.int32)
     answer = split_sets(buckets, row_counts, rows.astype(np.int32), column_counts, columns.astype(np.int32))
     return answer.reshape(len(columns), len(rows))
-
-
-def compile_kernels() -> None:
-    root(np.zeros((1, 1), np.uint8), np.zeros(1, np.int32), np.zeros(1, np.int32))
 
 
 @njit(nogil=True, cache=True)

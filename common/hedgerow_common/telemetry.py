@@ -51,7 +51,7 @@ def explain(error: BaseException) -> HedgerowError:
 
 
 @contextmanager
-def observed(rpc: str, caller: str) -> Iterator[dict[str, Any]]:
+def observed(rpc: str, caller: str, quiet: bool = False) -> Iterator[dict[str, Any]]:
     """Count, time and log one request, with whatever is added to the fields given."""
     fields: dict[str, Any] = {"rpc": rpc, "caller": caller, "outcome": "OK"}
     started = time.perf_counter()
@@ -68,4 +68,5 @@ def observed(rpc: str, caller: str) -> Iterator[dict[str, Any]]:
         seconds = time.perf_counter() - started
         _REQUESTS.labels(rpc, fields["caller"], fields["outcome"]).inc()
         _SECONDS.labels(rpc).observe(seconds)
-        log.info("request", **fields, seconds=round(seconds, 5))
+        if not quiet or fields["outcome"] != "OK":
+            log.info("request", **fields, seconds=round(seconds, 5))

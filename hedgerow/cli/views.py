@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 from hedgerow.cli.output import LONG_TABLE, cell, table
 
 if TYPE_CHECKING:
-    from hedgerow_common.tables.reader import Table
-
     from hedgerow.comparison import Comparison
+    from hedgerow_common.tables.reader import Table
     from hedgerow_common.v1 import model_service_pb2 as pb
     from hedgerow_passive.loading import Loaded
     from hedgerow_passive.preview import Preview
@@ -110,6 +109,11 @@ def model(described: pb.Model) -> str:
     ]
     if described.blank_ids or described.unlabelled:
         lines.append(f"{described.blank_ids:,} rows have a blank id, and {described.unlabelled:,} have no label.")
+    lines += [
+        f"{partner.peer}/{partner.data_set} compares ids by the rule `{partner.id_rule}`, and so did we."
+        for partner in described.partners
+        if partner.id_rule != "exact"
+    ]
     lines.append(
         "It is live." if described.live else f"It is not live; `hedgerow model promote {described.model}` makes it so."
     )

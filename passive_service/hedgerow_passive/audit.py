@@ -1,7 +1,9 @@
 """The durable record of every request, and of whose buckets left."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from hedgerow_common import digests
@@ -11,6 +13,7 @@ from hedgerow_common.ids import digest_id
 from hedgerow_passive.state import State
 
 _DIGESTS_A_BLOB = 65_536
+_FREE_RECORDS_A_MINUTE = 120
 
 
 @dataclass
@@ -21,19 +24,37 @@ class Record:
     request_id: str = ""
     data_set: str = ""
     snapshot: str = ""
-    columns: str = "[]"  # a JSON list of names; in a stream, on the request that lists the rows
+    columns: str = "[]"  # a JSON list of names
     ids_tested: int = 0
     rows_named: int = 0
     rows_served: int = 0
     outcome: str = "OK"
+    requests: int = 1  # with the further questions about a list of rows, or the repeats that were folded in
 
     def as_dict(self) -> dict[str, Any]:
         return {**vars(self), "columns": json.loads(self.columns)}
 
 
 def write(state: State, record: Record) -> int:
-    inserted = state.database.run("INSERT INTO audit VALUES (NULL, ?,?,?,?,?,?,?,?,?,?,?)", *vars(record).values())
-    return inserted.lastrowid or 0
+    """Requests that cost no quota could fill the disk, so a flood of them is counted in one record for each kind."""
+    folded = None
+    if not record.ids_tested and not record.rows_named:
+        written = _written_in(minute := record.time[:16])
+        written[record.peer] += 1
+        if written[record.peer] > _FREE_RECORDS_A_MINUTE:
+            folded = " ".join([minute, record.peer, record.rpc, record.data_set, record.outcome])
+    statement = """INSERT INTO audit VALUES (NULL, ?,?,?,?,?,?,?,?,?,?,?,?, ?)
+                   ON CONFLICT (folded) DO UPDATE SET requests = requests + 1 RETURNING id"""
+    return int(state.database.all(statement, *vars(record).values(), folded)[0][0])
+
+
+@lru_cache(maxsize=2)
+def _written_in(minute: str) -> Counter[str]:
+    return Counter()
+
+
+def count_question(state: State, record: int) -> None:
+    state.database.run("UPDATE audit SET requests = requests + 1 WHERE id = ?", record)
 
 
 def write_disclosure(state: State, record: int, id_rule: IdRule, people: Digests) -> None:
@@ -58,4 +79,4 @@ def records(state: State, person: str | None, peer: str | None, since: str, last
                 values += [rule, digests.keyed(state.record_key, digests.from_bytes(digest)).tobytes()]
         query += ")"
     rows = state.database.all(query + " ORDER BY id DESC LIMIT ?", *values, last or -1)
-    return [Record(*row[1:]) for row in reversed(rows)]
+    return [Record(*row[1:-1]) for row in reversed(rows)]

@@ -3,6 +3,8 @@
 Every answer is computed from these rows' buckets, so no sequence of questions reveals more than the root's answer.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,7 @@ from hedgerow_common import digests, limits, nodes
 from hedgerow_common.errors import ConflictError, LimitError, ProtocolError
 from hedgerow_common.rpc.parts import unpack
 from hedgerow_common.v1.split_service_pb2 import BranchQuery, NodeInfo, Selection
-from hedgerow_passive import erasure
+from hedgerow_passive import audit, erasure
 from hedgerow_passive.requests import Access, Request
 from hedgerow_passive.snapshots import Snapshot
 
@@ -31,7 +33,7 @@ class Listing:
         found = digests.find(snapshot.digests, self._people)
         # Whether the rows are held is itself an answer, so they are charged either way.
         held = found.min() >= 0
-        request.spend(access, named=len(found), served=self._people if held else None)
+        self._record = request.spend(access, named=len(found), served=self._people if held else None)
         if not held:
             raise ProtocolError("Only rows that the intersection found may be named.")
         self.buckets = nodes.root(snapshot.buckets, found, columns)
@@ -40,19 +42,24 @@ class Listing:
     def question_bytes(self) -> int:
         return limits.question_bytes(len(self._people))
 
-    def resume(self, request: Request, access: Access) -> None:
-        """Record a further question. The rows stay those of the snapshot that they were listed from."""
+    def confirm(self, request: Request) -> None:
+        """The rows stay those of the snapshot that they were listed from, while the grant and their people last."""
         request.record.snapshot = self._snapshot
+        data_set = request.authorise(self.selection).data_set
+        if data_set.erasures != self._erasures:
+            if erasure.blocked(request.state, data_set.name, len(self._people), lambda _: self._people).any():
+                raise ConflictError("Some of these people have since been erased. Start again without them.")
+            self._erasures = data_set.erasures
+
+    def resume(self, request: Request) -> None:
+        """Check and record a further question."""
+        self.confirm(request)
         self._questions += 1
         if self._questions > limits.MAX_QUESTIONS + len(self._people):
             raise LimitError(f"One list of rows allows {limits.MAX_QUESTIONS:,} questions, and one more for each row.")
-        if access.data_set.erasures != self._erasures:
-            if erasure.blocked(request.state, access.data_set.name, len(self._people), lambda _: self._people).any():
-                raise ConflictError("Some of these people have since been erased. Start again without them.")
-            self._erasures = access.data_set.erasures
-        request.spend(access)
+        audit.count_question(request.state, self._record)
 
-    def split_sets(self, info: NodeInfo) -> NDArray[np.uint8]:
+    def split_sets(self, info: NodeInfo, reserve: Callable[[int], None]) -> NDArray[np.uint8]:
         column_count, row_count = self.buckets.shape
         rows, columns = unpack(info.rows, row_count, "rows"), unpack(info.columns, column_count, "columns")
         row_counts = unpack(info.row_counts, len(rows) + 1, "nodes' row counts")
@@ -63,8 +70,9 @@ class Listing:
         ):
             raise ProtocolError("The nodes' counts do not add up to their rows and columns.")
         most = limits.answer_bytes(row_count, column_count)
-        if row_counts.astype(np.int64) @ column_counts > most:
+        if (size := int(row_counts.astype(np.int64) @ column_counts)) > most:
             raise LimitError(f"One answer may have at most {most:,} bytes. Ask about fewer nodes at a time.")
+        reserve(size)
         return nodes.split_sets(self.buckets, row_counts, rows, column_counts, columns)
 
     def branches(self, query: BranchQuery) -> NDArray[np.uint8]:

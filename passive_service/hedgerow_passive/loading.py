@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -21,7 +21,7 @@ from hedgerow_common.tables.reader import Table, kind_of, read_table
 from hedgerow_common.tables.source import TableLike
 from hedgerow_passive import cut_table, data_sets, erasure, grants, noise, screening, snapshots
 from hedgerow_passive.cut_table import CutColumn, CutTable
-from hedgerow_passive.disclosure import Choices, Disclosure
+from hedgerow_passive.disclosure import Choices, Disclosure, resolve
 from hedgerow_passive.snapshots import Snapshot
 from hedgerow_passive.state import State
 
@@ -131,8 +131,15 @@ def _checked(as_of: str | None) -> str | None:
 
 
 def _read(source: TableLike, id_column: str, cutting: Cutting, columns: Sequence[str]) -> Table:
+    if not columns:
+        raise InputError("Name the columns to share with --columns, or give `all`.")
     only = None if list(columns) == ["all"] else columns
-    return read_table(source, id_column=id_column, drop=cutting.drop, categorical=cutting.categorical)
+    table = read_table(source, id_column=id_column, drop=cutting.drop, categorical=cutting.categorical)
+    return (
+        table
+        if only is None
+        else replace(table, features={n: table.features[n] for n in resolve(only, table.features)})
+    )
 
 
 class _Load:

@@ -47,6 +47,11 @@ def check(state: State, peer: Peer, wanted: int) -> None:
         )
 
 
+def _probes(day: usage.Usage) -> int:
+    """Naming a row that is not held tests an id too."""
+    return day.ids_tested + day.rows_named - day.rows_served
+
+
 class GuessWatch:
     """Flags a peer that is served under 2 rows for 100 ids tested, or under a fifth of its share of the last month."""
 
@@ -59,13 +64,13 @@ class GuessWatch:
         for peer in {day.peer for day in month}:
             days = {day.day: day for day in month if day.peer == peer}
             today = days.pop(clock.today(), usage.Usage(clock.today(), peer, 0, 0, 0))
-            usual = sum(day.rows_served for day in days.values()) / max(sum(day.ids_tested for day in days.values()), 1)
-            ratio = today.rows_served / max(today.ids_tested, 1)
-            collapsed = today.ids_tested >= _ENOUGH_TO_JUDGE and ratio < max(_LOW_RATIO, usual / _COLLAPSE)
+            usual = sum(day.rows_served for day in days.values()) / max(sum(map(_probes, days.values())), 1)
+            ratio = today.rows_served / max(_probes(today), 1)
+            collapsed = _probes(today) >= _ENOUGH_TO_JUDGE and ratio < max(_LOW_RATIO, usual / _COLLAPSE)
             _TODAY.labels(peer, "ids_tested").set(today.ids_tested)
             _TODAY.labels(peer, "rows_served").set(today.rows_served)
             _RATIO.labels(peer).set(ratio)
             _COLLAPSED.labels(peer).set(collapsed)
             if collapsed and (today.day, peer) not in self._warned:
                 self._warned.add((today.day, peer))
-                log.warning("possible id guessing", peer=peer, tested=today.ids_tested, served=today.rows_served)
+                log.warning("possible id guessing", peer=peer, tested=_probes(today), served=today.rows_served)

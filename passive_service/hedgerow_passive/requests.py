@@ -9,25 +9,18 @@ from functools import lru_cache
 
 from hedgerow_common import clock, usage
 from hedgerow_common.digests import Digests
-from hedgerow_common.errors import ConflictError, DeniedError, HedgerowError, ProtocolError, StaleError
+from hedgerow_common.errors import ConflictError, DeniedError, HedgerowError, NotFoundError, ProtocolError, StaleError
 from hedgerow_common.peers import Peer
+from hedgerow_common.rpc.gate import Call
 from hedgerow_common.telemetry import explain, observed
 from hedgerow_common.v1.split_service_pb2 import Selection
-from hedgerow_passive import audit, cut_table, data_sets, grants, quota, snapshots
+from hedgerow_passive import audit, callers, cut_table, data_sets, grants, quota, snapshots
 from hedgerow_passive.data_sets import DataSet
-from hedgerow_passive.gate import identify
 from hedgerow_passive.grants import Grant
 from hedgerow_passive.snapshots import Snapshot
 from hedgerow_passive.state import State
 
 _REQUEST_ID = re.compile("[0-9a-f]{16}")
-
-
-@dataclass(frozen=True)
-class Caller:
-    name: str
-    certificate: bytes
-    rpc: str
 
 
 @dataclass(frozen=True)
@@ -38,17 +31,17 @@ class Access:
 
 
 class Request:
-    def __init__(self, state: State, caller: Caller) -> None:
+    def __init__(self, state: State, call: Call) -> None:
         self.state = state
-        self.record = audit.Record(clock.now(), caller.name, caller.rpc)
-        self._certificate = caller.certificate
+        self.record = audit.Record(clock.now(), call.caller_name, call.rpc)
+        self._certificate = call.certificate
         self._stored: int | None = None
 
     def authorise(self, selection: Selection) -> Access:
         """Only what is known to be a name or an id of ours is recorded, never a peer's own text."""
         if _REQUEST_ID.fullmatch(selection.request_id):
             self.record.request_id = selection.request_id
-        peer = identify(self.state, self._certificate)
+        peer = callers.peer(self.state, self._certificate)
         grant = grants.find(self.state, peer.name, selection.data_set)
         if grant is None:
             if selection.data_set in data_sets.names(self.state):
@@ -61,7 +54,10 @@ class Request:
         self.record.data_set = grant.data_set
         if grant.expired:
             raise DeniedError(f"{peer.name}'s grant for {grant.data_set} ended on {grant.expires}. Ask for a new one.")
-        data_set = data_sets.get(self.state, grant.data_set)
+        try:
+            data_set = data_sets.get(self.state, grant.data_set)
+        except NotFoundError:  # whose message is for the operator
+            raise DeniedError(f"{grant.data_set} has been removed.") from None
         if selection.cut_table not in ("", data_set.cut_table):
             raise ConflictError(f"The cut table of {data_set.name} that this needs is gone. Train the model again.")
         if selection.columns and not selection.cut_table:
@@ -79,7 +75,12 @@ class Request:
         self.record.snapshot = wanted
         return open_snapshot(self.state, selection.data_set, wanted)
 
-    def spend(self, access: Access, *, tested: int = 0, named: int = 0, served: Digests | None = None) -> None:
+    def confirm(self, access: Access, selection: Selection) -> None:
+        """Before each piece of a long answer, which a peer could otherwise collect after a revocation or an erasure."""
+        if self.authorise(selection).data_set.erasures != access.data_set.erasures:
+            raise StaleError("People have been erased since this answer began.")
+
+    def spend(self, access: Access, *, tested: int = 0, named: int = 0, served: Digests | None = None) -> int:
         """Charge the quota and write the audit record, together and before anything is sent."""
         database, count = self.state.database, 0 if served is None else len(served)
         with database.transaction():
@@ -91,22 +92,24 @@ class Request:
             if served is not None:
                 audit.write_disclosure(self.state, stored, access.data_set.id_rule, served)
         self._stored = stored
+        return stored
 
     def name_columns(self, selection: Selection) -> None:
         self.record.columns = _column_names(self.state, selection.cut_table, tuple(selection.columns))
 
     def refused(self, error: HedgerowError) -> None:
         self.record.outcome = error.reason
-        if self._stored is None:
+        if self._stored is None or not (self.record.ids_tested or self.record.rows_named):
             audit.write(self.state, self.record)
         else:
             audit.set_outcome(self.state, self._stored, error.reason)
 
 
 @contextmanager
-def request(state: State, caller: Caller) -> Iterator[Request]:
-    current = Request(state, caller)
-    with observed(caller.rpc, caller.name) as logged:
+def request(state: State, call: Call, quiet: bool = False) -> Iterator[Request]:
+    """A quiet one is logged only if it fails."""
+    current = Request(state, call)
+    with observed(call.rpc, call.caller_name, quiet) as logged:
         try:
             yield current
         except Exception as error:

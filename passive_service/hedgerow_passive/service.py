@@ -1,64 +1,40 @@
 """SplitService."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack
 
-import grpc
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_common import limits
-from hedgerow_common.errors import ConflictError, DeniedError, LimitError, ProtocolError, StaleError, UnavailableError
+from hedgerow_common.digests import DIGEST_BYTES
+from hedgerow_common.errors import ConflictError, LimitError, ProtocolError, StaleError, UnavailableError
 from hedgerow_common.psi import kkrt, oprf
 from hedgerow_common.rpc import parts
-from hedgerow_common.rpc.status import abort
-from hedgerow_common.rpc.transport import PROTOCOL_VERSION, caller_certificate
-from hedgerow_common.telemetry import explain
+from hedgerow_common.rpc.gate import Call, first
+from hedgerow_common.rpc.transport import PROTOCOL_VERSION
 from hedgerow_common.v1 import split_service_pb2 as pb
 from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceServicer
-from hedgerow_passive import audit, cut_table, data_sets, grants, quota, snapshots
-from hedgerow_passive.gate import Gate, identify
+from hedgerow_passive import audit, callers, cut_table, data_sets, grants, quota, snapshots
 from hedgerow_passive.listing import Listing
-from hedgerow_passive.requests import Access, Caller, Request, request
+from hedgerow_passive.requests import Access, Request, request
 from hedgerow_passive.state import State
 from hedgerow_passive.tags import Tags
-
-_DIGEST_BYTES = 16
-_STRANGER = "(not a peer)"
 
 
 class SplitService(SplitServiceServicer):
     def __init__(self, state: State) -> None:
         self._state = state
-        self._gate = Gate()
 
-    @contextmanager
-    def _call(self, context: grpc.ServicerContext, rpc: str) -> Iterator[Caller]:
-        try:
-            certificate, refusal = caller_certificate(context), None
-            try:
-                name = identify(self._state, certificate).name
-            except DeniedError as error:
-                name, refusal = _STRANGER, error
-            self._gate.count_call(name)
-            caller = Caller(name, certificate, rpc)
-            if refusal:
-                with request(self._state, caller):
-                    raise refusal
-            with self._gate.holding(name, "streams", limits.MAX_PEER_STREAMS):
-                yield caller
-        except Exception as error:
-            abort(context, explain(error))
-
-    def ListDataSets(self, asked: pb.ListDataSetsRequest, context: Any) -> pb.ListDataSetsResponse:
-        with self._call(context, "ListDataSets") as caller, request(self._state, caller) as current:
+    def ListDataSets(self, asked: pb.ListDataSetsRequest, call: Call) -> pb.ListDataSetsResponse:
+        with request(self._state, call) as current:
+            peer = callers.peer(self._state, call.certificate)
             audit.write(self._state, current.record)
-            granted = [g.data_set for g in grants.every(self._state) if g.peer == caller.name and not g.expired]
+            granted = [g.data_set for g in grants.every(self._state) if g.peer == peer.name and not g.expired]
             return pb.ListDataSetsResponse(data_sets=granted, protocol_version=PROTOCOL_VERSION)
 
-    def DescribeDataSet(self, asked: pb.DescribeDataSetRequest, context: Any) -> pb.DescribeDataSetResponse:
-        with self._call(context, "DescribeDataSet") as caller, request(self._state, caller) as current:
+    def DescribeDataSet(self, asked: pb.DescribeDataSetRequest, call: Call) -> pb.DescribeDataSetResponse:
+        with request(self._state, call) as current:
             if asked.protocol_version != PROTOCOL_VERSION:
                 raise ConflictError(
                     f"Protocol version mismatch: the passive party speaks version {PROTOCOL_VERSION} and the active "
@@ -81,10 +57,8 @@ class SplitService(SplitServiceServicer):
             tags_version=tags.version if tags.ready else None,
             erasures=data_set.erasures,
         )
-        columns, public = (
-            cut_table.load(self._state, data_set.cut_table).columns,
-            data_sets.published(self._state, data_set),
-        )
+        columns = cut_table.load(self._state, data_set.cut_table).columns
+        public = data_sets.published(self._state, data_set)
         for number in sorted(access.grant.numbers(self._state, data_set.cut_table)):
             cuts, epsilon, (name, about) = columns[number].cuts, columns[number].disclosure.epsilon, public[number]
             description.columns.add(
@@ -92,8 +66,8 @@ class SplitService(SplitServiceServicer):
             )
         return description
 
-    def GetTags(self, asked: pb.GetTagsRequest, context: Any) -> Iterator[pb.GetTagsResponse]:
-        with self._call(context, "GetTags") as caller, request(self._state, caller) as current:
+    def GetTags(self, asked: pb.GetTagsRequest, call: Call) -> Iterator[pb.GetTagsResponse]:
+        with request(self._state, call) as current, _large(call):
             access, tags = _ready_tags(current, asked.selection)
             try:
                 added, change = tags.sorted(), tags.change_since(asked.held_version)
@@ -106,97 +80,112 @@ class SplitService(SplitServiceServicer):
             yield pb.GetTagsResponse(
                 version=tags.version, is_change=bool(change), added_count=len(added), removed_count=len(removed)
             )
-            yield from (pb.GetTagsResponse(added=piece) for piece in parts.pieces(added))
-            yield from (pb.GetTagsResponse(removed=piece) for piece in parts.pieces(removed))
+            for field, array in (("added", added), ("removed", removed)):
+                for piece in parts.pieces(array):
+                    current.confirm(access, asked.selection)
+                    response = pb.GetTagsResponse()
+                    setattr(response, field, piece)
+                    yield response
 
-    def Evaluate(self, stream: Iterator[pb.EvaluateRequest], context: Any) -> Iterator[pb.EvaluateResponse]:
-        with self._call(context, "Evaluate") as caller:
-            for asked in stream:
-                with request(self._state, caller) as current:
-                    access, tags = _ready_tags(current, asked.selection)
-                    count, spare = divmod(len(asked.blinded), oprf.ELEMENT_BYTES)
-                    if spare or not count:
-                        raise ProtocolError(f"Send one or more elements of {oprf.ELEMENT_BYTES} bytes.")
-                    if count > limits.MAX_EVALUATE_IDS:
-                        raise LimitError(f"One request may test at most {limits.MAX_EVALUATE_IDS:,} ids.")
-                    current.spend(access, tested=count)
-                    evaluated = oprf.evaluate(tags.key, asked.blinded)
+    def Evaluate(self, stream: Iterator[pb.EvaluateRequest], call: Call) -> Iterator[pb.EvaluateResponse]:
+        for asked in stream:
+            with request(self._state, call) as current:
+                access, tags = _ready_tags(current, asked.selection)
+                count, spare = divmod(len(asked.blinded), oprf.ELEMENT_BYTES)
+                if spare or not count:
+                    raise ProtocolError(f"Send one or more elements of {oprf.ELEMENT_BYTES} bytes.")
+                if count > limits.MAX_EVALUATE_IDS:
+                    raise LimitError(f"One request may test at most {limits.MAX_EVALUATE_IDS:,} ids.")
+                current.spend(access, tested=count)
+                evaluated = oprf.evaluate(tags.key, asked.blinded)
                 yield pb.EvaluateResponse(evaluated=evaluated, tags_version=tags.version, snapshot=tags.snapshot.id)
 
-    def Intersect(self, stream: Iterator[pb.IntersectRequest], context: Any) -> Iterator[pb.IntersectResponse]:
-        def receive() -> pb.IntersectRequest:
-            if (asked := next(stream, None)) is None:
-                raise ProtocolError("The stream ended in the middle of an intersection.")
-            return asked
-
-        with (
-            self._call(context, "Intersect") as caller,
-            request(self._state, caller) as current,
-            self._gate.holding(caller.name, "intersections", limits.MAX_PEER_INTERSECTIONS),
-        ):
-            first = receive()
-            access = current.authorise(first.selection)
-            held = current.snapshot(access, first.selection).digests
-            if not kkrt.bins_for(1) <= first.bins <= kkrt.bins_for(limits.MAX_ACTIVE_ROWS):
-                raise LimitError(f"An intersection has the bins for 1 to {limits.MAX_ACTIVE_ROWS:,} ids.")
-            current.spend(access, tested=first.bins)
-            for frame in kkrt.answer(held, first.bins, lambda: receive().frame):
-                # A peer that stalls must not collect its answer after a revocation or an erasure.
-                if current.authorise(first.selection).data_set.erasures != access.data_set.erasures:
-                    raise StaleError("People have been erased since this intersection began.")
+    def Intersect(self, stream: Iterator[pb.IntersectRequest], call: Call) -> Iterator[pb.IntersectResponse]:
+        with request(self._state, call) as current, call.holding("intersections", limits.MAX_PEER_INTERSECTIONS):
+            opening = first(stream)
+            access = current.authorise(opening.selection)
+            held = current.snapshot(access, opening.selection).digests
+            if not kkrt.bins_for(1) <= opening.bins <= kkrt.bins_for(limits.MAX_BULK_IDS):
+                raise LimitError(f"An intersection has the bins for 1 to {limits.MAX_BULK_IDS:,} ids.")
+            current.spend(access, tested=opening.bins)
+            for frame in kkrt.answer(held, opening.bins, lambda: first(stream).frame):
+                current.confirm(access, opening.selection)
                 yield pb.IntersectResponse(frame=frame)
 
-    def GetSplitSets(self, stream: Iterator[pb.GetSplitSetsRequest], context: Any) -> Iterator[pb.GetSplitSetsResponse]:
-        def answer(listing: Listing, asked: pb.GetSplitSetsRequest) -> NDArray[np.uint8]:
-            return listing.split_sets(asked.node_info) if asked.HasField("node_info") else listing.buckets
+    def GetSplitSets(self, stream: Iterator[pb.GetSplitSetsRequest], call: Call) -> Iterator[pb.GetSplitSetsResponse]:
+        def answer(listing: Listing, asked: pb.GetSplitSetsRequest, reserve: "_Reserve") -> NDArray[np.uint8]:
+            return listing.split_sets(asked.node_info, reserve) if asked.HasField("node_info") else listing.buckets
 
-        with self._call(context, "GetSplitSets") as caller:
-            yield from (pb.GetSplitSetsResponse(buckets=piece) for piece in self._converse(caller, stream, answer))
+        return (pb.GetSplitSetsResponse(buckets=piece) for piece in self._converse(call, stream, answer))
 
-    def GetBranches(self, stream: Iterator[pb.GetBranchesRequest], context: Any) -> Iterator[pb.GetBranchesResponse]:
-        def answer(listing: Listing, asked: pb.GetBranchesRequest) -> NDArray[np.uint8]:
+    def GetBranches(self, stream: Iterator[pb.GetBranchesRequest], call: Call) -> Iterator[pb.GetBranchesResponse]:
+        def answer(listing: Listing, asked: pb.GetBranchesRequest, _: "_Reserve") -> NDArray[np.uint8]:
             return listing.branches(asked.query) if asked.HasField("query") else listing.buckets
 
-        with self._call(context, "GetBranches") as caller:
-            yield from (pb.GetBranchesResponse(branches=piece) for piece in self._converse(caller, stream, answer))
+        return (pb.GetBranchesResponse(branches=piece) for piece in self._converse(call, stream, answer))
 
     def _converse(
         self,
-        caller: Caller,
+        call: Call,
         stream: Iterator[parts.Request],
-        answer: Callable[[Listing, parts.Request], NDArray[np.uint8]],
+        answer: Callable[[Listing, parts.Request, "_Reserve"], NDArray[np.uint8]],
     ) -> Iterator[bytes]:
         listing = None
         for asked in stream:
-            with request(self._state, caller) as current:
-                if asked.HasField("selection"):
-                    selection, listing = asked.selection, None
-                    if asked.more:
-                        access = current.authorise(selection)
-                        rows = min(current.snapshot(access, selection).rows, quota.remaining(self._state, access.peer))
-                        asked = _join_rows(current, access, asked, stream, rows)
-                    # After the last part has come, which a peer can put off for as long as it likes.
-                    access = current.authorise(selection)
-                    listing = Listing(current, access, current.snapshot(access, selection), selection, asked.rows)
+            lists_rows = asked.HasField("selection")
+            with request(self._state, call, quiet=not lists_rows) as current, _Reserve(call) as reserve:
+                if asked.more:
+                    reserve(limits.question_bytes(0))
+                if lists_rows:
+                    listing = _list_rows(current, asked, stream)
                 elif listing:
-                    asked = parts.join(asked, stream, listing.question_bytes)
-                    listing.resume(current, current.authorise(listing.selection))
+                    parts.join(asked, stream, listing.question_bytes)
+                    listing.resume(current)
                 else:
                     raise ProtocolError("A stream begins with a selection and its rows.")
-                answered = answer(listing, asked)
-                if not answered.size:
-                    raise ProtocolError("The request asks about nothing.")
-            yield from parts.pieces(answered)
+                yield from _confirmed(answer(listing, asked, reserve), listing, current)
+            del asked  # an idle stream holds only its list of rows
 
 
-def _join_rows(
-    current: Request, access: Access, first: parts.Request, stream: Iterator[parts.Request], most_rows: int
-) -> parts.Request:
-    try:
-        return parts.join(first, stream, _DIGEST_BYTES * most_rows + limits.question_bytes(most_rows))
-    except LimitError:
-        quota.check(current.state, access.peer, most_rows + 1)
-        raise
+class _Reserve(ExitStack):
+    """Takes one of the caller's few places for large requests, if it is told of a size that needs one."""
+
+    def __init__(self, call: Call) -> None:
+        super().__init__()
+        self._call, self._holds = call, False
+
+    def __call__(self, size: int) -> None:
+        if size > limits.PART_BYTES and not self._holds:
+            self.enter_context(_large(self._call))
+            self._holds = True
+
+
+def _large(call: Call) -> AbstractContextManager[None]:
+    return call.holding("large requests", limits.MAX_PEER_LARGE_REQUESTS)
+
+
+def _list_rows(current: Request, asked: parts.Request, stream: Iterator[parts.Request]) -> Listing:
+    selection = pb.Selection.FromString(asked.selection.SerializeToString())  # a copy, which outlives the rows
+    if asked.more:
+        access = current.authorise(selection)
+        most = min(current.snapshot(access, selection).rows, quota.remaining(current.state, access.peer))
+        try:
+            parts.join(asked, stream, DIGEST_BYTES * most + limits.question_bytes(most))
+        except LimitError:
+            quota.check(current.state, access.peer, most + 1)
+            raise
+    # After the last part has come, which a peer can put off.
+    access = current.authorise(selection)
+    return Listing(current, access, current.snapshot(access, selection), selection, asked.rows)
+
+
+def _confirmed(answer: NDArray[np.uint8], listing: Listing, current: Request) -> Iterator[bytes]:
+    if not answer.size:
+        raise ProtocolError("The request asks about nothing.")
+    for number, piece in enumerate(parts.pieces(answer)):
+        if number:
+            listing.confirm(current)
+        yield piece
 
 
 def _ready_tags(current: Request, selection: pb.Selection) -> tuple[Access, Tags]:

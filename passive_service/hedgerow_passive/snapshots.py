@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from hedgerow_common.arrays import mapped
 from hedgerow_common.digests import Digests
 from hedgerow_common.errors import StaleError
-from hedgerow_common.files import private_folder, replacing, write_file
+from hedgerow_common.files import private_folder, replacing, sync_folder, write_file
 from hedgerow_passive.state import State
 
 
@@ -70,6 +70,7 @@ def write(
             file.write(buckets.data)
             exact.append(is_exact)
     write_file(folder / "exact.json", json.dumps(exact).encode())
+    sync_folder(state.snapshot_folder)
     return Snapshot(name, len(ids), as_of, loaded, folder)
 
 

@@ -1,19 +1,22 @@
 """A bank and two partners, running."""
 
+import contextlib
 import io
 import uuid
 
 import numpy as np
+import psutil
 
+from hedgerow_common.v1 import model_service_pb2 as pb
 from tests.support.tables import labelled
 
 
 class Market:
-    def __init__(self, world, tables):
+    def __init__(self, world, tables, telco=True):
         self.world, self.tables = world, tables
         self.bank = world.party("active", "bank")
         self.shop = world.partner(self.bank, "shop", tables.shop)
-        self.telco = world.partner(self.bank, "telco", tables.telco)
+        self.telco = world.partner(self.bank, "telco", tables.telco) if telco else None
         world.start()
         self.client = world.enter_context(self.bank.client())
         self.loans = labelled(tables.bank)
@@ -33,6 +36,21 @@ class Market:
 
     def file(self, table=None, extension="parquet"):
         return self.world.file(f"{fresh_name()}.{extension}", self.tables.shop if table is None else table)
+
+    @contextlib.contextmanager
+    def paused_while_growing(self, job):
+        """Holds the training process still, once the job has reached its trees."""
+        with self.client._calling() as stub:
+            next(r for r in stub.WatchJob(pb.WatchJobRequest(id=job.id)) if r.job.progress.stage == "grow")
+        children = psutil.Process(self.bank.process.pid).children()
+        for child in children:
+            child.suspend()
+        try:
+            assert self.client.jobs()[0].state == pb.JOB_STATE_RUNNING
+            yield
+        finally:
+            for child in children:
+                child.resume()
 
     def trees(self, model):
         """A model's trees and baseline, as bytes to compare."""

@@ -64,4 +64,4 @@ def token(name: str) -> str:
 
 def check_size(ids: int, most_ids: int) -> None:
     if ids > most_ids:
-        raise LimitError(f"A partner lists {ids:,} ids, and `max_partner_ids` in hedgerow.toml allows {most_ids:,}.")
+        raise LimitError(f"It lists {ids:,} ids, and `max_partner_ids` in hedgerow.toml allows {most_ids:,}.")

@@ -52,7 +52,7 @@ class Joint:
         """Rows that a partner which answered does not hold."""
         lacking = np.zeros(len(self.shares[0].position[rows]), np.bool_)
         for share in self.shares:
-            lacking |= share.blank[rows] if share.name in self.outages else share.position[rows] < 0
+            lacking |= share.blank(rows) if share.name in self.outages else share.position[rows] < 0
         return lacking
 
     def buckets(self, own: NDArray[np.uint8], rows: Rows) -> NDArray[np.uint8]:

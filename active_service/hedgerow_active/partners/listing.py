@@ -13,6 +13,7 @@ from hedgerow_active.partners.patience import Patience
 from hedgerow_active.trees.levels import NodeInfo
 from hedgerow_active.trees.walk import Branches
 from hedgerow_common import limits, usage
+from hedgerow_common.arrays import scratch
 from hedgerow_common.digests import Digests
 from hedgerow_common.errors import ProtocolError
 from hedgerow_common.rpc import parts
@@ -23,7 +24,7 @@ _MESSAGES: dict[str, tuple[Any, str]] = {
     SPLIT_SETS: (pb.GetSplitSetsRequest, "buckets"),
     BRANCHES: (pb.GetBranchesRequest, "branches"),
 }
-_QUESTIONS_AT_ONCE = 300_000  # at most 44 bytes each
+_QUESTIONS_AT_ONCE = 150_000  # at most 44 bytes each
 
 
 class Listing:
@@ -83,7 +84,7 @@ class Listing:
             raise ProtocolError("It sent a bucket that its column does not have.")
 
     def _ask(self, length: int, stage: str = "", **question: Any) -> NDArray[np.uint8]:
-        def attempt() -> bytearray:
+        def attempt() -> NDArray[np.uint8]:
             try:
                 return self._converse(length, stage, question)
             except BaseException as error:
@@ -91,32 +92,27 @@ class Listing:
                 self._stream.__exit__(type(error), error, error.__traceback__)
                 raise
 
-        return np.frombuffer(self._patience.attempt(self._link, attempt), np.uint8)
+        return self._patience.attempt(self._link, attempt)
 
-    def _converse(self, length: int, stage: str, question: dict[str, Any]) -> bytearray:
+    def _converse(self, length: int, stage: str, question: dict[str, Any]) -> NDArray[np.uint8]:
         request_type, field = _MESSAGES[self._rpc]
-        uncounted, received = 0, 0
+        request, listed = request_type(**question), self._people[:0]
         if self._conversation is None:
-            self._conversation = self._stream.enter_context(self._link.borrow(self._rpc))
-            question = {**question, "selection": self._selection, "rows": self._people.tobytes()}
-            uncounted = len(self._people)
+            self._conversation, listed = self._stream.enter_context(self._link.borrow(self._rpc)), self._people
+            request.selection.CopyFrom(self._selection)
         conversation, seconds = self._conversation, self._patience.seconds(len(self._people))
-
-        def receive() -> bytes:
-            nonlocal uncounted, received
-            piece: bytes = getattr(conversation.receive(seconds), field)
-            if uncounted:
-                usage.count(
-                    self._link.state.database, self._link.peer.name, rows_named=uncounted, rows_served=uncounted
-                )
-            uncounted, received = 0, received + len(piece)
-            if stage:
-                self._patience.progress(stage, received / length)
-            return piece
-
-        for part in parts.split(request_type(**question)):
+        for part in parts.split(request, listed):
             conversation.send(part, seconds)
-        return parts.read_pieces(receive, length)
+        answer, end = scratch((length,), np.uint8), 0
+        for piece in parts.read_pieces(lambda: getattr(conversation.receive(seconds), field), length):
+            if len(listed) and not end:
+                usage.count(
+                    self._link.state.database, self._link.peer.name, rows_named=len(listed), rows_served=len(listed)
+                )
+            answer.data[end : end + len(piece)], end = piece, end + len(piece)
+            if stage:
+                self._patience.progress(stage, end / length)
+        return answer
 
 
 def _groups(nodes: NodeInfo) -> Iterator[NodeInfo]:

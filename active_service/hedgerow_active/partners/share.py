@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,10 @@ from hedgerow_active.partners.listing import Listing
 from hedgerow_active.partners.patience import Patience
 from hedgerow_active.partners.people import People
 from hedgerow_active.partners.tags import store_for
+from hedgerow_common import limits
+from hedgerow_common.arrays import blocks, scratch
 from hedgerow_common.digests import Digests
-from hedgerow_common.errors import ConflictError, ProtocolError, StaleError
+from hedgerow_common.errors import ConflictError, LimitError, ProtocolError, StaleError
 from hedgerow_common.psi.cost import cheaper_than_oprf
 from hedgerow_common.v1.model_service_pb2 import Partner, SnapshotUse
 from hedgerow_common.v1.split_service_pb2 import DescribeDataSetResponse, Selection, Snapshot
@@ -52,8 +55,7 @@ class Share:
     def __init__(self, link: Link, partner: Partner, sizes: NDArray[np.int32], people: People, asking: Asking) -> None:
         self.link, self.partner, self.sizes = link, partner, sizes
         self._people, self._asking, self._patience = people, asking, asking.patience
-        self.blank = people.of_row < 0
-        self.position = np.full(len(people.of_row), -1, np.int32)
+        self.position: NDArray[np.int32] = scratch(people.of_row.shape, np.int32)
         self.buckets = np.empty((len(sizes), 0), np.uint8)
         self.listing: Listing | None = None
         self.seconds = {"align": 0.0, "exchange": 0.0}
@@ -68,6 +70,9 @@ class Share:
     def snapshots(self) -> list[SnapshotUse]:
         return [held.use for held in self._held]
 
+    def blank(self, rows: slice) -> NDArray[np.bool_]:
+        return self._people.of_row[rows] < 0
+
     def consult(self) -> None:
         """If the partner swaps its snapshot meanwhile, start again, so that all answers come from one."""
         with blamed(self.link):
@@ -79,11 +84,11 @@ class Share:
 
     def _consult(self) -> None:
         started = time.perf_counter()
-        self._held, self.position = [], np.full_like(self.position, -1)
+        self._held, self.position[:] = [], -1
         for snapshot, rows, tags_ready in self._plan():
             self._align(snapshot, rows, tags_ready)
         aligned = time.perf_counter()
-        listings = [self._listing(held) for held in self._held if len(held.people) and len(self.sizes)]
+        listings = [self._listing(held) for held in self._held if len(held.people)]
         if self._asking.per_node:
             self.listing = listings[0] if listings else None
         elif listings:
@@ -91,19 +96,19 @@ class Share:
             for listing in listings:
                 roots.append(listing.root())
                 listing.close()
-            self.buckets = roots[0] if len(roots) == 1 else np.hstack(roots)
+            self.buckets = roots[0] if len(roots) == 1 else _side_by_side(roots)
         self.seconds = {"align": aligned - started, "exchange": time.perf_counter() - aligned}
 
-    def _plan(self) -> Iterator[tuple[Snapshot, NDArray[np.bool_], bool]]:
-        """Each snapshot to ask, the rows to ask it about, and whether it has tags."""
-        named, days = ~self.blank, self._asking.days
+    def _plan(self) -> Iterator[tuple[Snapshot, NDArray[np.bool_] | None, bool]]:
+        """Each snapshot to ask, the rows to ask it about if not all, and whether it has tags."""
+        days = self._asking.days
         if self._asking.online:
-            yield Snapshot(), named, True
+            yield Snapshot(), None, True
             return
         description = self._describe()
         self._erasures, current = description.erasures, description.snapshots[-1]
         if days is None:
-            yield current, named, bool(description.tags_version)
+            yield current, None, bool(description.tags_version)
             return
         dated = [snapshot for snapshot in description.snapshots if snapshot.as_of]
         if not dated:
@@ -114,22 +119,33 @@ class Share:
         chosen = np.searchsorted(np.array([s.as_of for s in dated], "datetime64[D]"), days, side="right") - 1
         for number, snapshot in enumerate(dated):
             tags_ready = bool(description.tags_version) and snapshot.id == current.id
-            yield snapshot, named & ~np.isnat(days) & (chosen == number), tags_ready
+            yield snapshot, ~self.blank(slice(None)) & ~np.isnat(days) & (chosen == number), tags_ready
 
-    def _align(self, snapshot: Snapshot, rows: NDArray[np.bool_], tags_ready: bool) -> None:
-        person = self._people.of_row[rows]
-        asked = np.zeros(len(self._people.digests), np.bool_)
-        asked[person] = True
-        people = self._people.digests[asked]
+    def _align(self, snapshot: Snapshot, rows: NDArray[np.bool_] | None, tags_ready: bool) -> None:
+        everyone, of_row = self._people
+        if rows is None:
+            people = everyone
+        else:
+            asked = np.unique(of_row[rows])
+            people = everyone[asked]
         if not len(people):
             return
         found, snapshot_id = self._intersect(snapshot, people, tags_ready)
-        asked[asked.copy()] = found
-        before = sum(len(held.people) for held in self._held)
-        self.position[rows] = np.where(asked, before + np.cumsum(asked, dtype=np.int32) - 1, -1)[person]
-        people, tested = people[found], len(people)
-        use = SnapshotUse(id=snapshot_id, as_of=snapshot.as_of, rows=snapshot.rows, tested=tested, held=len(people))
-        self._held.append(_Held(use, people))
+        # One place more, which stays -1 for the rows with a blank id.
+        places, held = scratch((len(people) + 1,), np.int32), scratch((int(found.sum()), 2), np.uint64)
+        places[:], before, count = -1, sum(len(earlier.people) for earlier in self._held), 0
+        for part in blocks(len(people)):
+            (these,) = found[part].nonzero()
+            places[part][these] = np.arange(before + count, before + count + len(these))
+            held[count : count + len(these)] = people[part].take(these, axis=0)
+            count += len(these)
+        if rows is None:
+            for part in blocks(len(of_row)):
+                self.position[part] = places[of_row[part]]
+        else:
+            self.position[rows] = places[np.searchsorted(asked, of_row[rows])]
+        use = SnapshotUse(id=snapshot_id, as_of=snapshot.as_of, rows=snapshot.rows, tested=len(people), held=count)
+        self._held.append(_Held(use, held))
 
     def _intersect(self, snapshot: Snapshot, people: Digests, tags_ready: bool) -> tuple[NDArray[np.bool_], str]:
         link, selection, patience = self.link, self._selection(snapshot.id), self._patience
@@ -138,8 +154,13 @@ class Share:
             and not cheaper_than_oprf(len(people), snapshot.rows, store_for(link, selection.data_set).has_any)
         ):
             return patience.attempt(link, lambda: intersection.by_oprf(link, selection, people, patience))
-        found = patience.attempt(link, lambda: intersection.in_bulk(link, selection, people, snapshot.rows, patience))
-        return found, snapshot.id
+        found = [
+            patience.attempt(
+                link, partial(intersection.in_bulk, link, selection, people[part], snapshot.rows, patience)
+            )
+            for part in blocks(len(people), limits.MAX_BULK_IDS)
+        ]
+        return np.concatenate(found), snapshot.id
 
     def confirm(self) -> None:
         """Fail if the partner has withdrawn the grant, or erased any of these people, since it was consulted."""
@@ -171,6 +192,10 @@ class Share:
         return selection_of(self.partner, self._asking.request_id, snapshot)
 
 
+def _side_by_side(roots: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
+    return np.concatenate(roots, axis=1, out=scratch((len(roots[0]), sum(root.shape[1] for root in roots)), np.uint8))
+
+
 def selection_of(partner: Partner, request_id: str, snapshot: str = "") -> Selection:
     return Selection(
         data_set=partner.data_set,
@@ -183,10 +208,11 @@ def selection_of(partner: Partner, request_id: str, snapshot: str = "") -> Selec
 
 @contextmanager
 def blamed(link: Link) -> Iterator[None]:
-    """Name the partner in a protocol error that we found."""
+    """Name the partner in a fault that we found in its answers."""
     try:
         yield
-    except ProtocolError as error:
+    except (ProtocolError, LimitError) as error:
         if str(error).startswith(f"{link.peer.name}: "):
             raise
-        raise ProtocolError(f"{link.peer.name} broke the protocol. {error}") from None
+        fault = "broke the protocol" if isinstance(error, ProtocolError) else "is past a limit"
+        raise type(error)(f"{link.peer.name} {fault}. {error}") from None

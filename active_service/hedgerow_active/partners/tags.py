@@ -90,16 +90,24 @@ def read_tags(receive: Callable[[], Any], held: Digests | None, most_ids: int) -
     if head.removed_count > before or (head.is_change and held is None):
         raise ProtocolError("It sent a change to tags that we do not hold.")
     check_size(before - head.removed_count + head.added_count, most_ids)
-    tags = digests.from_bytes(read_pieces(lambda: receive().added, 16 * head.added_count))
-    removed = unpack(read_pieces(lambda: receive().removed, 4 * head.removed_count), before, "removed tags")
+    added = bytearray()
+    for piece in read_pieces(lambda: receive().added, digests.DIGEST_BYTES * head.added_count):
+        _check_order(digests.from_bytes(piece))  # so that a long stream of junk is refused at its start
+        added += piece
+    tags = digests.from_bytes(added)
+    removed = unpack(b"".join(read_pieces(lambda: receive().removed, 4 * head.removed_count)), before, "removed tags")
     if held is not None and head.is_change:
         if (removed[1:] <= removed[:-1]).any():
             raise ProtocolError("Its removed tags repeat or are out of order.")
         tags = np.concatenate([np.delete(held, removed, axis=0), tags])
         tags = tags[digests.order(tags)]
+    _check_order(tags)
+    return token(head.version), tags
+
+
+def _check_order(tags: Digests) -> None:
     if not digests.is_sorted(tags):
         raise ProtocolError("Its tags repeat or are out of order.")
-    return token(head.version), tags
 
 
 def _in_background(work: Callable[[], None]) -> "Future[None]":

@@ -22,22 +22,20 @@ def pieces(array: NDArray[Any]) -> Iterator[bytes]:
         yield flat[start : start + PART_BYTES].tobytes()
 
 
-def read_pieces(receive: Callable[[], bytes], length: int) -> bytearray:
-    """The other end of `pieces`. Memory is taken as they arrive, and short ones cannot drag a stream out."""
-    whole = bytearray()
-    while len(whole) < length:
+def read_pieces(receive: Callable[[], bytes], length: int) -> Iterator[bytes]:
+    """The other end of `pieces`. Short ones are refused, so that they cannot drag a stream out."""
+    for start in range(0, length, PART_BYTES):
         piece = receive()
-        if len(piece) != min(PART_BYTES, length - len(whole)):
+        if len(piece) != min(PART_BYTES, length - start):
             raise ProtocolError("Its answer has the wrong length.")
-        whole += piece
-    return whole
+        yield piece
 
 
 def pack(positions: NDArray[Any]) -> bytes:
     return positions.astype("<u4").tobytes()
 
 
-def unpack(data: bytes | bytearray, below: int, what: str) -> NDArray[np.int32]:
+def unpack(data: bytes, below: int, what: str) -> NDArray[np.int32]:
     """Counts or positions from the other party, checked before anything is indexed with them."""
     if len(data) % 4:
         raise ProtocolError(f"The {what} are not a whole number of 4-byte values.")
@@ -47,9 +45,10 @@ def unpack(data: bytes | bytearray, below: int, what: str) -> NDArray[np.int32]:
     return values.view(np.int32)
 
 
-def split(request: Request) -> Iterator[Request]:
-    """Empties `request` of its bytes if it needs parts."""
-    if request.ByteSize() <= PART_BYTES:
+def split(request: Request, rows: NDArray[np.uint64]) -> Iterator[Request]:
+    """`request` with these rows, which are not copied whole. Empties it of its bytes if it needs parts."""
+    if request.ByteSize() + rows.nbytes <= PART_BYTES:
+        request.rows = rows.tobytes()
         yield request
         return
     fields = list(_bytes_fields(request))
@@ -57,6 +56,7 @@ def split(request: Request) -> Iterator[Request]:
         _assign(request, path, b"")
     request.more = True
     yield request
+    yield from (type(request)(rows=piece, more=True) for piece in pieces(rows))
     for path, value in fields:
         for start in range(0, len(value), PART_BYTES):
             part = type(request)(more=True)
@@ -65,9 +65,10 @@ def split(request: Request) -> Iterator[Request]:
     yield type(request)()
 
 
-def join(first: Request, rest: Iterator[Request], most_bytes: int) -> Request:
+def join(first: Request, rest: Iterator[Request], most_bytes: int) -> None:
+    """Completes `first` with the parts that follow it."""
     if not first.more:
-        return first
+        return
     joined: dict[_Path, list[bytes]] = defaultdict(list)
     part, size = first, 0
     for _ in range(most_bytes // PART_BYTES + 16):
@@ -79,7 +80,7 @@ def join(first: Request, rest: Iterator[Request], most_bytes: int) -> Request:
         if not part.more:
             for path, values in joined.items():
                 _assign(first, path, b"".join(values))
-            return first
+            return
         following = next(rest, None)
         if following is None:
             raise ProtocolError("The stream ended in the middle of a request.")

@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import grpc
 from filelock import FileLock, Timeout
@@ -12,6 +13,7 @@ from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
 from hedgerow_common import identity
+from hedgerow_common.database import Database
 from hedgerow_common.errors import ConflictError
 from hedgerow_common.files import write_file
 from hedgerow_common.home import Home
@@ -40,6 +42,7 @@ def sole_service(home: Home) -> Iterator[None]:
 
 def serve_until_stopped(
     home: Home,
+    database: Database,
     server: grpc.Server,
     service: str,
     chores: Sequence[Callable[[], None]],
@@ -54,13 +57,15 @@ def serve_until_stopped(
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
+    database.favour_speed()
+    chores = [*chores, database.checkpoint]
+    hourly = [*chores, partial(identity.renew_if_due, home)]
     server.start()
     log.info("serving", service=service, listen=home.settings.listen, metrics=metrics)
     turn = 0
     while not stop.wait(_CHORE_SECONDS):
         turn += 1
-        due = turn % (_RENEWAL_CHECK_SECONDS / _CHORE_SECONDS) == 0
-        for chore in [*chores, lambda: identity.renew_if_due(home)] if due else chores:
+        for chore in chores if turn % (_RENEWAL_CHECK_SECONDS / _CHORE_SECONDS) else hourly:
             try:
                 chore()
             except Exception as error:

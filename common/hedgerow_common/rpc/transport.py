@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import grpc
 
@@ -12,7 +11,7 @@ from hedgerow_common.errors import ConflictError
 from hedgerow_common.home import Home
 
 PROTOCOL_VERSION = 1
-_SERVER_THREADS = 512  # made on demand; each open stream holds one
+_SERVER_THREADS = 2048  # made on demand; each open stream holds one
 
 _KEEPALIVE = [
     # A frozen or cut-off peer is noticed in about 15 s. The keepalive timeout alone leaves it at a minute.
@@ -58,7 +57,7 @@ def open_own_channel(home: Home) -> grpc.Channel:
     return open_channel(home.own_address, pem(authority), pem(operator.certificate), operator.key_pem)
 
 
-def build_server(home: Home, trusted: Callable[[], bytes]) -> grpc.Server:
+def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInterceptor) -> grpc.Server:
     """Each new connection sees the present certificate and `trusted` CAs, so neither change needs a restart."""
 
     def configuration() -> grpc.ServerCertificateConfiguration:
@@ -69,7 +68,10 @@ def build_server(home: Home, trusted: Callable[[], bytes]) -> grpc.Server:
         configuration(), configuration, require_client_authentication=True
     )
     server = grpc.server(
-        ThreadPoolExecutor(_SERVER_THREADS), options=_SERVER_OPTIONS, maximum_concurrent_rpcs=_SERVER_THREADS
+        ThreadPoolExecutor(_SERVER_THREADS),
+        interceptors=[gate],
+        options=_SERVER_OPTIONS,
+        maximum_concurrent_rpcs=_SERVER_THREADS,
     )
     try:
         server.add_secure_port(home.settings.listen, credentials)
@@ -79,8 +81,3 @@ def build_server(home: Home, trusted: Callable[[], bytes]) -> grpc.Server:
             "Stop what uses it, or change `listen` in hedgerow.toml."
         ) from None
     return server
-
-
-def caller_certificate(context: grpc.ServicerContext) -> bytes:
-    known: Any = context.auth_context()
-    return bytes(known["x509_pem_cert"][0])

@@ -28,4 +28,6 @@ class Recorder(grpc.ServerInterceptor):
 
 if "RECORD_TO" in os.environ:
     _server = grpc.server
-    grpc.server = lambda *arguments, **options: _server(*arguments, interceptors=[Recorder()], **options)
+    grpc.server = lambda pool, interceptors, **options: _server(
+        pool, interceptors=[Recorder(), *interceptors], **options
+    )

@@ -1,0 +1,71 @@
+import numpy as np
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hedgerow_common.columns import Kind
+from hedgerow_common.cuts import cut
+
+seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+runs = st.lists(st.tuples(st.floats(), st.integers(1, 60)), min_size=1, max_size=80)
+
+
+def column(values):
+    return pa.chunked_array([pa.array(values)])
+
+
+def sizes(values, most, least):
+    return np.bincount(cut("x", Kind.NUMBER, column(values), most, least).buckets(column(values)))[1:].tolist()
+
+
+@seeded
+@given(runs, st.integers(2, 255), st.integers(1, 30), st.randoms(use_true_random=False))
+def test_buckets_are_few_full_ordered_and_independent_of_row_order(runs, most, least, random):
+    values = np.repeat(*zip(*runs, strict=True))
+    cuts = cut("x", Kind.NUMBER, column(values), most, least)
+    buckets = cuts.buckets(column(values))
+    assert ((buckets == 0) == np.isnan(values)).all()
+    assert buckets.max() < cuts.size <= most + 1
+    assert cuts.size == 2 or np.bincount(buckets, minlength=cuts.size)[1:].min() >= least
+    present = ~np.isnan(values)
+    assert (np.diff(buckets[present][np.argsort(values[present])].astype(int)) >= 0).all()
+    assert [cuts.bucket(value) for value in values.tolist()] == buckets.tolist()
+    assert (
+        cut(
+            "x",
+            Kind.NUMBER,
+            column(values[np.random.default_rng(random.getrandbits(9)).permutation(len(values))]),
+            most,
+            least,
+        )
+        == cuts
+    )
+
+
+def test_distinct_values_are_shared_evenly():
+    assert sizes(np.arange(3200.0), 32, 20) == [100] * 32
+
+
+def test_a_dominant_value_gets_its_own_bucket_and_the_rest_share_the_others():
+    assert sizes(np.r_[np.zeros(9000), np.arange(1.0, 1501)], 16, 20) == [9000] + [100] * 15
+    assert (
+        sizes(np.r_[np.arange(-500.0, 0), np.zeros(9000), np.arange(1.0, 1001)], 16, 20)
+        == [100] * 5 + [9000] + [100] * 10
+    )
+
+
+def test_few_values_each_get_a_bucket_however_uneven():
+    assert sizes(np.repeat([1.0, 2, 3, 4], [20, 5000, 25, 900]), 32, 20) == [20, 5000, 25, 900]
+
+
+def test_text_keeps_frequent_categories_in_the_given_order():
+    values = column(["a"] * 30 + ["b"] * 50 + ["c"] * 40 + ["rare"] * 19 + [None])
+    assert cut("x", Kind.TEXT, values, 32, 20).categories == ("a", "b", "c")
+    cuts = cut("x", Kind.TEXT, values, 3, 20, order=lambda category: -ord(category))
+    probes = ["c", "b", "a", "unseen", None]
+    assert cuts.buckets(column(probes)).tolist() == [cuts.bucket(probe) for probe in probes] == [1, 2, 3, 3, 0]
+
+
+def test_dates_are_ordered():
+    days = column(np.array(["2020-01-01", "1960-05-05", "NaT", "2024-02-29"], "datetime64[s]"))
+    assert cut("x", Kind.DATE, days, 32, 1).buckets(days).tolist() == [2, 1, 0, 3]
