@@ -4,6 +4,8 @@ An array has shape (n, 2) in C order, with little-endian words, so its wire form
 Sorted means by word 0, then word 1.
 """
 
+import struct
+
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
@@ -23,6 +25,11 @@ def from_bytes(data: bytes | bytearray | memoryview) -> Digests:
     if len(data) % DIGEST_BYTES:
         raise ProtocolError(f"Digests take {DIGEST_BYTES} bytes each, but {len(data)} bytes arrived.")
     return np.frombuffer(data, "<u8").reshape(-1, 2)
+
+
+def sort_key(digest: bytes) -> tuple[int, ...]:
+    """For sorting a few, as bytes."""
+    return struct.unpack("<QQ", digest)
 
 
 def order(digests: Digests) -> NDArray[np.int64]:
