@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hedgerow_common.errors import InputError
+from hedgerow_common.tables import text_file
 from hedgerow_common.tables.reader import read_table
 from tests.tables.views import content
 
@@ -91,6 +92,17 @@ def test_a_late_line_of_spaces_loses_and_repeats_no_row(read):
     lines = [f"{one},1" for one in ids]
     table = read("\n".join(["id,x", *lines[:10], ",", *lines[10:-5], "  ", *lines[-5:]]))
     assert table.ids.to_pylist() == ids
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("first", ["a", '5" nail'])
+def test_blocks_may_end_anywhere(read, monkeypatch, encoding, line_end, first):
+    monkeypatch.setattr(text_file, "_BLOCK_BYTES", 1)
+    notes = [first, *(f"é{row}\nx,y\n{'z' * (row % 50)},." for row in range(1500))]
+    lines = ["id,note", f"0,{first}", *(f'{row},"{note}"' for row, note in enumerate(notes[1:], 1))]
+    table = read("\n".join(lines).replace("\n", line_end).encode(encoding))
+    assert content(table) == {"id": list(map(str, range(1501))), "note": notes}
 
 
 def test_a_file_of_ids_alone(read):

@@ -142,6 +142,11 @@ def test_a_nested_column_is_refused_unless_it_is_ignored():
     assert read_table(table, id_column="id", infer_others=False).features == {}
 
 
+def test_a_table_whose_text_is_not_utf8_is_refused():
+    with pytest.raises(InputError, match="UTF8"):
+        read_table(pa.table({"id": pa.array([b"\xff"]).view(pa.string())}), id_column="id")
+
+
 def test_parquet_files_must_have_the_same_columns(tmp_path):
     parquet(tmp_path, {"id": [440981199001011234], "x": [1]}, "t/a.parquet")
     parquet(tmp_path, {"X": [2.5], "id": ["X"]}, "t/b.parquet")

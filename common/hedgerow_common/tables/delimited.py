@@ -1,8 +1,6 @@
 """CSV and its relatives. Arrow reads the cells as text; Python's slower reader finds the header and line numbers."""
 
-import codecs
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -15,20 +13,19 @@ import pyarrow as pa
 import pyarrow.csv
 
 from hedgerow_common.errors import InputError
+from hedgerow_common.runner import threads
 from hedgerow_common.tables import arrays
 from hedgerow_common.tables.raw import HEADER_WITHIN_ROWS, Raw, find_header, unnamed, without_empty_rows
+from hedgerow_common.tables.text_file import UNDECODED, TextFile, open_text
 
 _SEPARATORS = ",;\t|"
-_LEGACY_ENCODINGS = ["gb18030", "cp1252"]
-_SAMPLE_BYTES = 1 << 20
-_ROW_BYTES = 4 << 20
+_CELL_BYTES = 4 << 20
 _PART_CELLS = 500_000
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def open_delimited(path: Path, encoding: str | None, compression: str | None, id_column: str) -> Raw:
-    csv.field_size_limit(max(csv.field_size_limit(), _ROW_BYTES))
-    text = _Text(path, compression, _known(encoding) if encoding else _guess_encoding(path, compression))
+    csv.field_size_limit(max(csv.field_size_limit(), _CELL_BYTES))
+    text = open_text(path, compression, encoding)
     head = list(islice(text.lines(), 2 * HEADER_WITHIN_ROWS))
     stated = re.match(r'"?sep=([ -~\t])', head[0]) if head else None
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda one: _header(head, one, id_column)[:2])
@@ -37,7 +34,7 @@ def open_delimited(path: Path, encoding: str | None, compression: str | None, id
         raise InputError(f"{path} is empty. Export it again.")
     rows = _head_rows(head, separator)
     first_line, last_line, header = rows[at]
-    if _UNDECODED.search("".join(header)) or "\0" in "".join(header):
+    if UNDECODED.search("".join(header)) or "\0" in "".join(header):
         raise text.undecodable(first_line)
 
     # Rows may be padded with more separators than the header, or fewer, as long as they agree with each other.
@@ -60,30 +57,6 @@ def open_delimited(path: Path, encoding: str | None, compression: str | None, id
     )
 
 
-def _known(encoding: str) -> str:
-    try:
-        "".encode(encoding)
-        return codecs.lookup(encoding).name.removesuffix("-sig")
-    except LookupError:
-        raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16, gbk or cp1252.") from None
-
-
-def _guess_encoding(path: Path, compression: str | None) -> str:
-    """UTF-8 unless it cannot be and only one other is plausible: a wrong guess would quietly unmatch ids."""
-    with pa.input_stream(path, compression) as stream:
-        sample = stream.read(_SAMPLE_BYTES)
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(sample) == _SAMPLE_BYTES:
-        sample = sample[: max(map(sample.rfind, b"\r\n"))]
-    if not _UNDECODED.search(sample.decode(errors="surrogateescape")):
-        return "utf-8"
-    from charset_normalizer import from_bytes
-
-    plausible = from_bytes(sample, cp_isolation=_LEGACY_ENCODINGS)
-    return plausible[0].encoding if len(plausible) == 1 else "utf-8"
-
-
 def _filled(cells: Iterable[str]) -> bool:
     return any(map(str.strip, cells))
 
@@ -103,35 +76,10 @@ def _header(head: list[str], separator: str, id_column: str) -> tuple[bool, int,
 
 
 @dataclass(frozen=True)
-class _Text:
-    path: Path
-    compression: str | None
-    encoding: str
-
-    def lines(self) -> Iterator[str]:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        stream = pa.input_stream(self.path, self.compression)
-        count = 0
-        with io.TextIOWrapper(stream, encoding, "surrogateescape", newline="") as file:
-            try:
-                for line in file:
-                    count += 1
-                    yield line
-            except UnicodeError:
-                raise self.undecodable(count + 1) from None
-
-    def undecodable(self, line: int) -> InputError:
-        return InputError(
-            f"{self.path}, line {line}: this is not {self.encoding} text. "
-            "Say how the file is encoded with --encoding, such as gbk, cp1252 or utf-16."
-        )
-
-
-@dataclass(frozen=True)
 class _Body:
     """The rows below the header. Empty rows do not count."""
 
-    text: _Text
+    text: TextFile
     separator: str
     spaced: bool  # spaces come before opening quotes, which Arrow would take as part of the cell
     header_lines: int
@@ -141,18 +89,12 @@ class _Body:
     def read(self, positions: list[int]) -> Iterator[pa.Table]:
         """Where Arrow stops, Python's reader takes over: it skips a line of spaces, and explains a real fault."""
         done, line_breaks, finished = 0, False, False
-        with suppress(pa.ArrowInvalid, UnicodeError):
-            for table in () if self.spaced else self._parts():
-                cells = [column.chunk(0) for column in table.itercolumns()]
-                if not all(arrays.blank(column).all() for column in cells[self.header_width :]):
-                    break
-                line_breaks = line_breaks or any(arrays.holds(column, b"\r\n") for column in cells)
-                wanted = without_empty_rows(table, positions)
-                wanted.validate(full=True)
-                done += wanted.num_rows
-                yield wanted
-            else:
-                finished = not self.spaced
+        if not self.spaced:
+            with suppress(pa.ArrowInvalid, UnicodeError):
+                for part, broken in threads()(self._parse, positions, enumerate(self.text.blocks(self.width))):
+                    done, line_breaks = done + part.num_rows, line_breaks or broken
+                    yield part
+                finished = True
         if not finished:
             rows = self._checked_cells(positions, done)
             while part := list(islice(rows, max(1, _PART_CELLS // len(positions)))):
@@ -163,23 +105,29 @@ class _Body:
     def locate(self, row: int) -> str:
         return f"line {next(islice(self._rows(), row, None))[0]}"
 
-    def _parts(self) -> Iterator[pa.Table]:
+    def _parse(self, positions: list[int], numbered: tuple[int, memoryview]) -> tuple[pa.Table, bool]:
+        """A block's wanted columns, and whether any cell has a line break."""
+        number, block = numbered
         names = [str(position) for position in range(self.width)]
-        blocks = max(_ROW_BYTES, 4096 * self.width)
-        with pa.input_stream(self.text.path, self.text.compression) as stream:
-            reader = pyarrow.csv.open_csv(
-                stream,
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,
-                    block_size=blocks,
-                    skip_rows=self.header_lines,
-                    column_names=names,
-                    encoding=self.text.encoding,
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
-            )
-            yield from (pa.Table.from_batches([batch]) for batch in reader if batch.num_rows)
+        skipped = 0 if number else self.header_lines
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(block) + 1, skip_rows=skipped, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        ).combine_chunks()
+        if not table.num_rows:
+            return table.select(positions), False
+        cells = [column.chunk(0) for column in table.itercolumns()]
+        if not all(arrays.blank(column).all() for column in cells[self.header_width :]):
+            raise pa.ArrowInvalid("a cell lies beyond the header")
+        if arrays.holds(cells[-1][-1:], b"\r\n") and arrays.matches(cells[-1][-1:], r"[\r\n]$").any():
+            raise pa.ArrowInvalid("the block may end inside quotes")
+        wanted = without_empty_rows(table, positions)
+        wanted.validate(full=True)
+        return wanted, any(arrays.holds(column, b"\r\n") for column in cells)
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         lines = islice(self.text.lines(), self.header_lines, None)
@@ -198,7 +146,7 @@ class _Body:
             if len(row) != self.width or _filled(row[self.header_width :]):
                 raise self._ragged(line, row)
             cells = [row[position] for position in positions]
-            if _UNDECODED.search("".join(cells)):
+            if UNDECODED.search("".join(cells)):
                 raise self.text.undecodable(line)
             yield cells
 
@@ -227,5 +175,5 @@ class _Body:
     def _open_quote(self, line: int) -> InputError:
         return InputError(
             f"{self.text.path}, line {line}: a quote opens a cell and is not closed, or the cell is over "
-            f'{_ROW_BYTES >> 20} MB. Close it, and write a quote inside a quoted cell as "".'
+            f'{_CELL_BYTES >> 20} MB. Close it, and write a quote inside a quoted cell as "".'
         )

@@ -17,7 +17,13 @@ _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 def open_arrow(source: Any) -> Raw:
     table = source if isinstance(source, pa.Table) else pa.RecordBatchReader.from_stream(source).read_all()
-    return Raw(_IN_MEMORY, table.column_names, lambda positions: [table.select(positions)], in_memory=True)
+
+    def read(positions: list[int]) -> Iterator[pa.Table]:
+        wanted = table.select(positions)
+        wanted.validate(full=True)  # Arrow trusts the offsets and UTF-8 of a table that it was sent
+        yield wanted
+
+    return Raw(_IN_MEMORY, table.column_names, read, in_memory=True)
 
 
 def open_pandas(frame: Any) -> Raw:

@@ -1,0 +1,100 @@
+"""A text file, as lines or as blocks of rows, whatever its encoding and compression."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from hedgerow_common.errors import InputError
+
+_LEGACY_ENCODINGS = ["gb18030", "cp1252"]
+_SAMPLE_BYTES = 1 << 20
+_BLOCK_BYTES = 4 << 20
+UNDECODED = re.compile("[\udc80-\udcff]")
+_LINES_BACK = 100
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    compression: str | None
+    encoding: str
+
+    def lines(self) -> Iterator[str]:
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        stream = pa.input_stream(self.path, self.compression)
+        count = 0
+        with io.TextIOWrapper(stream, encoding, "surrogateescape", newline="") as file:
+            try:
+                for line in file:
+                    count += 1
+                    yield line
+            except UnicodeError:
+                raise self.undecodable(count + 1) from None
+
+    def blocks(self, columns: int) -> Iterator[memoryview]:
+        """UTF-8 in pieces that can be parsed side by side. Each ends at a line end, outside quotes if it can tell."""
+        size, rest = max(_BLOCK_BYTES, 4096 * columns), b""
+        with pa.input_stream(self.path, self.compression) as file:
+            stream = file if self.encoding == "utf-8" else pa.transcoding_input_stream(file, self.encoding, "utf-8")
+            while more := stream.read(size):
+                content = rest + more
+                end = _row_end(content)
+                rest = content[end:]
+                if len(rest) > size:
+                    raise pa.ArrowInvalid("a row is longer than a block")
+                if end:
+                    yield memoryview(content)[:end]
+        if rest:
+            yield memoryview(rest)
+
+    def undecodable(self, line: int) -> InputError:
+        return InputError(
+            f"{self.path}, line {line}: this is not {self.encoding} text. "
+            "Say how the file is encoded with --encoding, such as gbk, cp1252 or utf-16."
+        )
+
+
+def open_text(path: Path, compression: str | None, encoding: str | None) -> TextFile:
+    return TextFile(path, compression, _known(encoding) if encoding else _guess_encoding(path, compression))
+
+
+def _known(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+        return codecs.lookup(encoding).name.removesuffix("-sig")
+    except LookupError:
+        raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16, gbk or cp1252.") from None
+
+
+def _guess_encoding(path: Path, compression: str | None) -> str:
+    """UTF-8 unless it cannot be and only one other is plausible: a wrong guess would quietly unmatch ids."""
+    with pa.input_stream(path, compression) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if len(sample) == _SAMPLE_BYTES:
+        sample = sample[: max(map(sample.rfind, b"\r\n"))]
+    if not UNDECODED.search(sample.decode(errors="surrogateescape")):
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    plausible = from_bytes(sample, cp_isolation=_LEGACY_ENCODINGS)
+    return plausible[0].encoding if len(plausible) == 1 else "utf-8"
+
+
+def _row_end(content: bytes) -> int:
+    """After the last line end that follows an even number of quotes, or failing that after the last of all."""
+    line_end = b"\n" if b"\n" in content else b"\r"
+    last = end = content.rfind(line_end) + 1
+    quotes = content.count(b'"', 0, end) if b'"' in content else 0
+    for _ in range(_LINES_BACK):
+        if quotes % 2 == 0:
+            return end or last
+        start = content.rfind(line_end, 0, end - 1) + 1
+        quotes, end = quotes - content.count(b'"', start, end), start
+    return last
