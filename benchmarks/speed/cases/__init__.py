@@ -1,0 +1,1 @@
+"""Each case is a function that takes the bench and yields rows of the report."""
