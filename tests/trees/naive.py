@@ -41,6 +41,15 @@ def gain(targets, weights, left):
     return squared_error(targets, weights) - sum(squared_error(targets[side], weights[side]) for side in (left, ~left))
 
 
+def credited(found, buckets, ordered, targets, weights):
+    """A gain, less what chance would give a split of that many categories."""
+    if ordered:
+        return found
+    categories = len(set(buckets))
+    noise = np.sum((weights * (targets[:, 0] - np.average(targets[:, 0], weights=weights))) ** 2) / weights.sum()
+    return max(found - (categories - 2) * noise, found / (categories - 1))
+
+
 def candidates(buckets, ordered, ranking, weights):
     """Each split of one column, as which rows go left. Categories are ordered by their mean of `ranking`."""
     present = np.unique(buckets).tolist()
@@ -55,13 +64,13 @@ def grow(buckets, ordered, targets, weights, settings, least_gain, depth=0):
     """Each row's fitted value, from a tree that tries every column. `targets` is (rows, outputs)."""
     fitted = np.tile(np.average(targets, axis=0, weights=weights), (len(targets), 1))
     splits = [
-        left
+        (credited(gain(targets, weights, left), column, is_ordered, targets, weights), left)
         for column, is_ordered in zip(buckets, ordered, strict=True)
         for left in candidates(column, is_ordered, targets[:, 0], weights)
         if depth < settings.max_depth and settings.min_leaf <= left.sum() <= len(left) - settings.min_leaf
     ]
-    best = max(splits, key=lambda left: gain(targets, weights, left), default=None)
-    if best is not None and gain(targets, weights, best) > least_gain + 1e-12:
+    best_gain, best = max(splits, key=lambda split: split[0], default=(0, None))
+    if best_gain > least_gain + 1e-12:
         for side in (best, ~best):
             fitted[side] = grow(
                 buckets[:, side], ordered, targets[side], weights[side], settings, least_gain, depth + 1

@@ -67,6 +67,15 @@ def test_contributions_add_up_to_the_margin(classes):
     np.testing.assert_allclose(linked.T, predict(ensemble, table.buckets), atol=1e-12)
 
 
+def test_each_column_is_credited_with_its_own_effect():
+    buckets = np.random.default_rng(0).integers(1, 3, (3, 4000), np.uint8)
+    effects = (buckets.T - 1.5) * [4, -2, 0]
+    table = Table(buckets, columns_of((3, True), (3, False), (3, True)), Target(100 + effects.sum(axis=1), 0))
+    base, amounts = contributions(fit(table, trees=50), buckets, np.zeros(4000, int))
+    np.testing.assert_allclose(base, 100, atol=0.15)
+    np.testing.assert_allclose(amounts, effects, atol=0.15)
+
+
 @pytest.mark.parametrize("classes", [0, 2])
 @pytest.mark.parametrize("direction", [1, -1])
 def test_scores_follow_a_monotone_constraint(classes, direction):

@@ -25,7 +25,8 @@ EVERY_COLUMN = {"trees": 1, "tree_columns": 1.0, "node_columns": 1.0}
 
 def sample(table, settings):
     """How often the first tree draws each row, which does not depend on the weights' sizes."""
-    tree = Plan(table.columns, replace(table.target, weights=None), settings).start(0)
+    plan = Plan(table.columns, replace(table.target, weights=None), settings)
+    tree = plan.start(0, plan.room())
     return tree.rows[0], tree.pairs[0, :, 0]
 
 
@@ -66,6 +67,12 @@ def test_a_split_of_categories_is_the_best_of_all_sets(classes):
     best = max(naive.gain(targets, counts, left[buckets]) for left in sets)
     chosen = naive.left_buckets(grow(table, trees=1, max_depth=1), 0)
     assert naive.gain(targets, counts, chosen[buckets]) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("classes", TASKS)
+def test_noise_with_many_categories_does_not_crowd_out_real_columns(classes):
+    table = make_table(classes, 2000, shapes=[(33, True)] * 3 + [(256, False)] * 3)
+    assert grow(table, trees=20, tree_columns=1.0, node_columns=0.5).importance(6)[3:].sum() < 0.1
 
 
 def test_categories_separate_many_classes():
@@ -165,6 +172,14 @@ def test_rows_without_weight_are_left_out():
     assert_same(weighted, grow(Table(buckets[:, kept], columns, Target(target.values[kept], 2))))
     with pytest.raises(InputError, match="weight above 0"):
         grow(Table(buckets, columns, Target(target.values, 2, np.zeros(600))))
+
+
+@pytest.mark.parametrize(("classes", "value"), [(0, np.inf), (0, np.nan), (2, -1), (5, 5)])
+def test_a_target_that_kernels_cannot_index_by_is_refused(classes, value):
+    table = make_table(classes)
+    table.target.values[3] = value
+    with pytest.raises(ValueError, match="not one of the classes"):
+        grow(table)
 
 
 def test_a_constant_target_makes_no_split():

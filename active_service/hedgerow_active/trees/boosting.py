@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.trees.conversion import convert_trees
-from hedgerow_active.trees.draws import tree_key
+from hedgerow_active.trees.draws import ROWS, tree_key
 from hedgerow_active.trees.ensemble import Ensemble, Link, join
 from hedgerow_active.trees.inputs import BoostingSettings, Columns, Target
 from hedgerow_active.trees.masks import BUCKETS
@@ -77,7 +77,7 @@ def fit_boosting(
         callbacks=callbacks,
         keep_training_booster=True,  # or it would be written as text and read back
     )
-    trees = convert_trees(booster.model_to_string(), columns, _unseen(buckets, columns, scaled.rows[~watched]))
+    trees = convert_trees(booster.model_to_string(), _unseen(buckets, columns, scaled.rows[~watched]))
     ensemble = join(trees, np.full(target.outputs, scaled.offset), 1 / (scaled.unit * deviation), link)
     progress(1.0)
     return ensemble
@@ -126,7 +126,7 @@ def _parameters(settings: BoostingSettings, rows: int | np.integer) -> dict[str,
         "feature_fraction": settings.tree_columns,
         "feature_fraction_bynode": settings.node_columns or 1.0,
         "lambda_l2": 1.0,  # without it, a leaf of a rare class can take a huge step
-        "seed": tree_key(settings.seed, 0) & 0x7FFFFFFF,
+        "seed": tree_key(settings.seed, 0, ROWS) & 0x7FFFFFFF,
         "max_bin": BUCKETS,
         "min_data_in_bin": 1,
         "histogram_pool_size": 1_024,  # MB

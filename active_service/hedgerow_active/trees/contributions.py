@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.trees.compiling import frozen, int64, kernel
+from hedgerow_active.trees.compiling import frozen, inner, int64, kernel
 from hedgerow_active.trees.ensemble import COLUMN, Ensemble
-from hedgerow_active.trees.machine import pointer
+from hedgerow_active.trees.machine import Pointer, pointer
 from hedgerow_active.trees.walk import LANES, add_leaves, descend, each, new_trail, row_spans, score_block, to_scores
 from hedgerow_common.runner import Runner
 
@@ -56,9 +56,13 @@ def top_reasons(ensemble: Ensemble, buckets: NDArray[np.uint8], k: int, *, run: 
 def _reasons_block(ensemble: Ensemble, item: tuple[NDArray[np.uint8], int]) -> Reasons:
     buckets, k = item
     rows = buckets.shape[1]
-    outputs = score_block(ensemble, buckets).argmax(axis=1) if ensemble.outputs > 1 else np.zeros(rows, np.int64)
-    sums, base, amounts = _explain_block(ensemble, (buckets, outputs))
-    reasons = Reasons(to_scores(ensemble, sums), base, np.empty((rows, k), np.int32), np.empty((rows, k)))
+    if ensemble.outputs > 1:
+        scores = score_block(ensemble, buckets)
+        _, base, amounts = _explain_block(ensemble, (buckets, scores.argmax(axis=1)))
+    else:
+        sums, base, amounts = _explain_block(ensemble, (buckets, np.zeros(rows, np.int64)))
+        scores = to_scores(ensemble, sums)
+    reasons = Reasons(scores, base, np.empty((rows, k), np.int32), np.empty((rows, k)))
     if k:
         _keep_largest(amounts, reasons.columns, reasons.amounts)
     return reasons
@@ -67,11 +71,11 @@ def _reasons_block(ensemble: Ensemble, item: tuple[NDArray[np.uint8], int]) -> R
 def _explain_block(
     ensemble: Ensemble, item: tuple[NDArray[np.uint8], NDArray[np.integer]]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-    """The sums of the leaves, the base and the contributions."""
+    """For each row's output: the sum of its leaves (rows, 1), the base and the contributions."""
     buckets, outputs = frozen(item[0], np.uint8), frozen(item[1], np.int64)
     columns, rows = buckets.shape
     sums, roots, amounts = (
-        np.zeros((rows, ensemble.outputs)),
+        np.zeros((rows, 1)),
         np.zeros((1, ensemble.outputs)),
         np.zeros((rows, columns)),
     )
@@ -101,25 +105,26 @@ def _explain(
         for first in range(0, len(sums), LANES):
             rows = min(LANES, len(sums) - first)
             depth = descend(pointer(starts, tree), trees, nodes, masks, buckets, first, rows, trail)
-            add_leaves(values, pointer(trail, (depth + 1) * LANES), tree, trees, first, rows, sums)
             for index in range(trees):
-                tree_output = (tree + index) % sums.shape[1]
-                for row in range(rows):
-                    output = outputs[first + row]
-                    if width == 1 and output != tree_output:
-                        continue
-                    path, credit = (
-                        pointer(trail, LANES + index * rows + row),
-                        pointer(amounts, (first + row) * len(buckets)),
-                    )
-                    worth = pointer(values, 0 if width == 1 else output)
-                    node = path[0]
-                    before = np.float64(worth[node * width])
-                    for level in range(1, depth + 1):
-                        child = path[level * LANES]
-                        after = np.float64(worth[child * width])
-                        credit[pointer(nodes, 3 * node)[COLUMN]] += after - before
-                        node, before = child, after
+                tree_output = (tree + index) % roots.shape[1]
+                for row in range(first, first + rows):
+                    if width > 1 or outputs[row] == tree_output:
+                        path = pointer(trail, LANES + index * rows + row - first)
+                        worth = pointer(values, outputs[row] if width > 1 else 0)
+                        sums[row, 0] += _credit(nodes, worth, width, path, depth, pointer(amounts, row * len(buckets)))
+
+
+@inner
+def _credit(nodes: NDArray[np.uint32], worth: Pointer, width: int, path: Pointer, depth: int, credit: Pointer) -> float:
+    """Credit the columns along one lane's path, and return its leaf's value."""
+    node = path[0]
+    before = np.float64(worth[node * width])
+    for level in range(1, depth + 1):
+        child = path[level * LANES]
+        after = np.float64(worth[child * width])
+        credit[pointer(nodes, 3 * node)[COLUMN]] += after - before
+        node, before = child, after
+    return before
 
 
 @kernel

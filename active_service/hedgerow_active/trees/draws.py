@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from hedgerow_active.trees.compiling import inner, int64, kernel
 from hedgerow_active.trees.machine import Pointer, pointer
 
-# What a key is branched for.
+# What a key is derived for.
 LEFT, RIGHT, AGAIN, COLUMNS, ROWS = range(5)
 
 
-@kernel
-def branch(key: int, index: int) -> int:
+@inner
+def derive(key: int, index: int) -> int:
     """Output `index` of the SplitMix64 generator started at `key`. Keys are signed 64-bit numbers."""
     state = np.uint64(key) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -25,11 +25,16 @@ def branch(key: int, index: int) -> int:
 @inner
 def below(key: int, index: int, limit: int) -> int:
     """A number from 0 to `limit - 1`, for a limit below 2**31."""
-    return ((branch(key, index) & 0xFFFFFFFF) * limit) >> 32
+    return ((derive(key, index) & 0xFFFFFFFF) * limit) >> 32
 
 
-def tree_key(seed: int, tree: int) -> int:
-    return branch(branch(int(np.uint64(seed).astype(np.int64)), 0), tree)
+def tree_key(seed: int, tree: int, purpose: int) -> int:
+    return _tree_key(np.uint64(seed), tree, purpose)
+
+
+@kernel
+def _tree_key(seed: np.uint64, tree: int, purpose: int) -> int:
+    return derive(derive(derive(int64(seed), int64(0)), tree), purpose)
 
 
 @kernel

@@ -153,7 +153,7 @@ def _check(ensemble: Ensemble, column_count: int) -> None:
     _require(starts[0] == 0 and starts[-1] == len(nodes) and np.all(starts[:-1] < starts[1:]), "trees overlap")
     _require(np.array_equal(masks[:FIRST_SET], ORDERED_MASKS), "the masks of ordered columns are altered")
     with np.errstate(all="ignore"):
-        largest = np.maximum(values.max(), -values.min()).astype(np.float64)
+        largest = np.maximum(values.max(), -values.min()).astype(np.float64) * ensemble.trees
         finite = np.isfinite([largest / ensemble.divisor, ensemble.gains.sum(), *ensemble.offsets]).all()
     _require(finite and ensemble.gains.min() >= 0, "a value is out of range")
     _require(_are_trees(starts, nodes, column_count, len(masks)), "a node points out of place")

@@ -1,7 +1,7 @@
 """Grow a forest from the whole table of buckets: a tree to a task, depth first, so that a subtree stays in cache."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,8 @@ _TILE = 256  # rows whose cache lines stay close at hand while each column is re
 class _Work:
     plan: Plan
     buckets: NDArray[np.uint8]
+    # Memory that finished trees have left: faulting in new pages for each tree would add a seventh to its time.
+    spare: list[tuple[Growing, NDArray[np.uint8]]] = field(default_factory=list)
 
     @cached_property
     def by_row(self) -> NDArray[np.uint8]:
@@ -59,14 +61,19 @@ def grow_forest(
 
 
 def _grow_tree(work: _Work, number: int) -> Tree:
-    tree, rules = work.plan.start(number), work.plan.rules()
-    sampled = tree.rows.shape[1]
-    block = np.empty(max(TOGETHER * sampled, min(len(tree.pool) * sampled, _BLOCK_BYTES)), np.uint8)
-    stack = np.zeros(MAX_DEPTH + 2, np.int32)
+    plan = work.plan
+    try:
+        room, block = work.spare.pop()
+    except IndexError:
+        rows = plan.row_draws
+        room, block = plan.room(), np.empty(max(TOGETHER * rows, min(plan.tree_columns * rows, _BLOCK_BYTES)), np.uint8)
+    tree, rules = plan.start(number, room), plan.rules()
     open_root(tree, rules)
     by_column, by_row = frozen(work.buckets, np.uint8), frozen(work.by_row, np.uint8)
-    _grow(tree, rules, work.plan.scratch(), by_column, by_row, block, stack)
-    return finish(tree, len(by_column))
+    _grow(tree, rules, plan.scratch(), by_column, by_row, block, np.zeros(MAX_DEPTH + 2, np.int32))
+    finished = finish(tree, len(by_column))
+    work.spare.append((room, block))
+    return finished
 
 
 @kernel
@@ -117,17 +124,19 @@ def _gather(
     table_columns, table_rows = by_column.shape
     lines_by_column = column_count * min(count * _CACHE_LINE, table_rows)
     lines_by_row = count * min(column_count * _CACHE_LINE, table_columns + _CACHE_LINE)
-    if lines_by_column <= lines_by_row:
-        for index in range(column_count):
-            source, target = pointer(by_column, columns[index] * table_rows), pointer(block, index * count)
-            for row in range(count):
-                target[row] = source[rows[row]]
-        return
+    table, row_stride, column_stride = pointer(by_column, 0), 1, table_rows
+    if lines_by_row < lines_by_column:
+        table, row_stride, column_stride = pointer(by_row, 0), table_columns, 1
     for first in range(0, count, _TILE):
-        for index in range(column_count):
-            source, target = pointer(by_row, columns[index]), pointer(block, index * count)
+        for one in range(0, column_count, 3):
+            # Three columns share each row's address. At the end of the list, the last one is copied again.
+            two, three = min(one + 1, column_count - 1), min(one + 2, column_count - 1)
+            from_one, to_one = pointer(table, columns[one] * column_stride), pointer(block, one * count)
+            from_two, to_two = pointer(table, columns[two] * column_stride), pointer(block, two * count)
+            from_three, to_three = pointer(table, columns[three] * column_stride), pointer(block, three * count)
             for row in range(first, min(first + _TILE, count)):
-                target[row] = source[rows[row] * table_columns]
+                at = rows[row] * row_stride
+                to_one[row], to_two[row], to_three[row] = from_one[at], from_two[at], from_three[at]
 
 
 @kernel

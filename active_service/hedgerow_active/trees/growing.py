@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -109,26 +110,34 @@ class Plan:
     def most_nodes(self, rows: int) -> int:
         return 2 * min(1 << int(self.settings.max_depth), max(1, rows // self.settings.min_leaf)) - 1
 
-    def start(self, number: int) -> Growing:
-        """Draw a tree's rows and columns. Its root has only its key, and is yet to be opened."""
-        key = draws.tree_key(self.settings.seed, number)
-        counts = np.zeros(len(self.scaled.rows), np.uint8)
-        draws.draw_rows(draws.branch(key, draws.ROWS), self.row_draws, counts)
-        sampled = int(np.count_nonzero(counts))
-        most = self.most_nodes(sampled)
-        tree = Growing(
-            np.empty((2, sampled), np.int32),
-            np.empty((2, sampled, 2)),
+    def room(self) -> Growing:
+        """Memory for any one tree. Only the pages that the tree comes to use are ever touched."""
+        nodes = self.most_nodes(self.row_draws)
+        return Growing(
+            np.empty((2, self.row_draws), np.int32),
+            np.empty((2, self.row_draws, 2)),
             np.empty(self.tree_columns, np.int32),
-            np.empty(most, NODE),
-            np.empty((most, self.outputs)),
-            np.empty((FIRST_SET + most // 2 + 1, WORDS), np.uint32),
-            np.array([0, FIRST_SET], np.int64),
+            np.empty(nodes, NODE),
+            np.empty((nodes, self.outputs)),
+            np.empty((FIRST_SET + nodes // 2 + 1, WORDS), np.uint32),
+            np.empty(2, np.int64),
         )
+
+    def start(self, number: int, room: Growing) -> Growing:
+        """Draw a tree's rows and columns. Its root has only its key, and is yet to be opened."""
+        key = partial(draws.tree_key, self.settings.seed, number)
+        counts = np.zeros(len(self.scaled.rows), np.uint8)
+        draws.draw_rows(key(draws.ROWS), self.row_draws, counts)
+        sampled = np.count_nonzero(counts)
+        tree = room._replace(
+            rows=room.rows.ravel()[: 2 * sampled].reshape(2, sampled),
+            pairs=room.pairs.ravel()[: 4 * sampled].reshape(2, sampled, 2),
+        )
+        tree.used[:] = 0, FIRST_SET
         every_column = np.arange(len(self.columns.sizes), dtype=np.int32)
-        draws.draw_tree_columns(draws.branch(key, draws.COLUMNS), every_column, tree.pool)
+        draws.draw_tree_columns(key(draws.COLUMNS), every_column, tree.pool)
         tree.masks[:FIRST_SET] = ORDERED_MASKS
-        tree.nodes["key"][0] = draws.branch(key, draws.LEFT)
+        tree.nodes["key"][0] = key(draws.LEFT)
         rows, values, weights = self.scaled[:3]
         _take_sample(counts, frozen(rows, np.int32), frozen(values, np.float64), frozen(weights, np.float64), tree)
         return tree

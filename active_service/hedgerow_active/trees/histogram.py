@@ -5,8 +5,19 @@ float64 for each bucket: a quad of weight, weighted target, row count and nothin
 weight, padded to whole quads. Histograms are all zero between uses.
 """
 
-from hedgerow_active.trees.compiling import inner
-from hedgerow_active.trees.machine import Pointer, Quad, flag_bits, load, load_counted, lowest_bit, plus, spread, store
+from hedgerow_active.trees.compiling import inner, int64
+from hedgerow_active.trees.machine import (
+    Pointer,
+    Quad,
+    flag_bits,
+    load,
+    load_counted,
+    lowest_bit,
+    plus,
+    pointer,
+    spread,
+    store,
+)
 from hedgerow_active.trees.masks import BUCKETS
 
 WEIGHT, SUM, COUNT, CLASSES = 0, 1, 2, 4
@@ -30,9 +41,12 @@ def _add(histograms: Pointer, cell: int, row: Quad) -> None:
 def fill(
     histograms: Pointer, width: int, block: Pointer, starts: Pointer, columns: int, pairs: Pointer, rows: int
 ) -> None:
-    """Fill up to TOGETHER histograms. Column c's buckets for the rows begin at `block[starts[c]]`."""
+    """Column c's buckets for the rows begin at `block[starts[c]]`.
+
+    It takes up to TOGETHER columns, but for multiclass just one, whose histogram is already as large as the cache.
+    """
+    first, second, third, fourth = starts[0], starts[1], starts[2], starts[3]
     if width == CLASSES:
-        first, second, third, fourth = starts[0], starts[1], starts[2], starts[3]
         for row in range(rows):
             quad = load_counted(pairs, 2 * row)
             _add(histograms, CLASSES * block[first + row], quad)
@@ -43,12 +57,11 @@ def fill(
             if columns > 3:
                 _add(histograms, CLASSES * (3 * CELLS + block[fourth + row]), quad)
         return
-    for column in range(columns):
-        start = starts[column]
-        for row in range(rows):
-            cell = width * (column * CELLS + block[start + row])
-            _add(histograms, cell, load_counted(pairs, 2 * row))
-            histograms[cell + CLASSES + int(pairs[2 * row + 1])] += pairs[2 * row]
+    for row in range(rows):
+        weight, label = pairs[2 * row], int(pairs[2 * row + 1])
+        cell = pointer(histograms, width * block[first + row])
+        _add(cell, int64(0), load_counted(pairs, 2 * row))
+        cell[CLASSES + label] += weight
 
 
 @inner

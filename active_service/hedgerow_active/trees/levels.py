@@ -45,13 +45,13 @@ def grow_forest_by_level(
     if rows != len(target.values):
         raise ValueError("the target does not have a value for each row")
     plan = Plan(columns, target, settings)
-    sampled = min(plan.row_draws, len(plan.scaled.rows) * 2 // 3 + 1)
+    sampled = min(plan.row_draws, len(plan.scaled.rows) * 2 // 3 + 1)  # a full bootstrap draws 63% of the rows
     node_bytes = plan.most_nodes(sampled) * (NODE.itemsize + 8 * plan.outputs)
     together = max(1, _GROUP_BYTES // (sampled * (_ROW_BYTES + 2 * plan.node_columns) + node_bytes))
 
     def trees() -> Iterator[Tree]:
         for first in range(0, settings.trees, together):
-            group = [plan.start(number) for number in range(first, min(first + together, settings.trees))]
+            group = [plan.start(number, plan.room()) for number in range(first, min(first + together, settings.trees))]
             for level in _grow_levels(plan, group, ask):
                 progress((first + len(group) * level / settings.max_depth) / settings.trees)
             while group:

@@ -3,6 +3,8 @@
 Every table of masks starts with the 512 that an ordered column can have, so only splits of categories add to it.
 """
 
+from typing import Any
+
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
@@ -21,8 +23,8 @@ def pack(left: NDArray[np.bool_]) -> NDArray[np.uint32]:
 
 
 @register_jitable
-def ordered_mask(last_left: int, missing_left: bool) -> int:
-    """The number of the mask that sends buckets 1 to `last_left` left."""
+def ordered_mask(last_left: Any, missing_left: Any) -> Any:
+    """The number of the mask that sends buckets 1 to `last_left` left, for scalars or arrays."""
     return 2 * last_left + missing_left
 
 

@@ -3,7 +3,7 @@
 from hedgerow_active.trees import draws
 from hedgerow_active.trees.compiling import inner, kernel
 from hedgerow_active.trees.growing import Growing, Rules, Scratch
-from hedgerow_active.trees.machine import Pointer, pointer
+from hedgerow_active.trees.machine import Pointer, lane, load, plus, pointer, spread
 from hedgerow_active.trees.masks import FIRST_SET, LEAF, WORDS, goes_left
 
 
@@ -21,10 +21,7 @@ def _open(tree: Growing, rules: Rules) -> None:
     tree.used[0] += 1
     rows = node["count"]
     pairs = pointer(tree.pairs, 2 * (node["side"] * tree.rows.shape[1] + node["start"]))
-    weight = total = 0.0
-    for row in range(rows):
-        weight += pairs[2 * row]
-        total += pairs[2 * row + 1]
+    weight, total = _sum_pairs(pairs, rows)
     if rules.outputs == 1:
         means[0] = total / weight
     else:
@@ -37,6 +34,20 @@ def _open(tree: Growing, rules: Rules) -> None:
     node["weight"], node["gain"], node["mask"], node["varied"] = weight, rules.least_gain, LEAF, 0
     has_room = node["depth"] < rules.max_depth and rows >= 2 * rules.min_leaf
     node["draws"] = rules.node_columns if has_room and _is_mixed(pairs, rows, rules.outputs > 1) else 0
+
+
+@inner
+def _sum_pairs(pairs: Pointer, rows: int) -> tuple[float, float]:
+    """Four rows at a time, as a single running sum would wait on each addition."""
+    even = odd = spread(0.0)
+    for row in range(0, rows - 3, 4):
+        even, odd = plus(even, load(pairs, 2 * row)), plus(odd, load(pairs, 2 * row + 4))
+    sums = plus(even, odd)
+    weight, total = lane(sums, 0) + lane(sums, 2), lane(sums, 1) + lane(sums, 3)
+    for row in range(rows - rows % 4, rows):
+        weight += pairs[2 * row]
+        total += pairs[2 * row + 1]
+    return weight, total
 
 
 @inner
@@ -53,7 +64,7 @@ def _is_mixed(pairs: Pointer, rows: int, multiclass: bool) -> bool:
 @inner
 def choose_columns(tree: Growing, scratch: Scratch, number: int) -> None:
     node = tree.nodes[number]
-    key = draws.branch(node["key"], draws.COLUMNS)
+    key = draws.derive(node["key"], draws.COLUMNS)
     draws.draw_columns(key, pointer(tree.pool, 0), len(tree.pool), pointer(scratch.chosen, 0), node["draws"])
 
 
@@ -77,7 +88,7 @@ def settle(tree: Growing, rules: Rules, number: int, buckets: Pointer, waiting: 
         node["depth"] += 1
         if node["varied"] or node["draws"] == len(tree.pool) or node["depth"] == rules.max_depth:
             return 0
-        node["key"], node["draws"] = draws.branch(node["key"], draws.AGAIN), min(2 * node["draws"], len(tree.pool))
+        node["key"], node["draws"] = draws.derive(node["key"], draws.AGAIN), min(2 * node["draws"], len(tree.pool))
         waiting[0] = number
         return 1
 
@@ -94,7 +105,7 @@ def settle(tree: Growing, rules: Rules, number: int, buckets: Pointer, waiting: 
         waiting[listed] = tree.used[0]
         child = tree.nodes[tree.used[0]]
         child["key"], child["side"], child["depth"] = (
-            draws.branch(node["key"], side),
+            draws.derive(node["key"], side),
             1 - node["side"],
             node["depth"] + 1,
         )
@@ -112,7 +123,7 @@ def _partition(
     """Stable, and by arithmetic: a branch on the row's side would be mispredicted half the time."""
     for index in range(count):
         is_left = goes_left(mask, buckets[index])
-        to = right + is_left * (left - right)
+        to = right + (-is_left & (left - right))
         left += is_left
         right += 1 - is_left
         rows[to] = rows[source + index]

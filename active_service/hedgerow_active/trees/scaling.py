@@ -31,6 +31,8 @@ def scale(target: Target) -> Scaled:
     weights = np.maximum(weights[rows] / weights.max(), _LIGHTEST)
     weights /= weights.mean()
     values = np.asarray(target.values, np.float64)[rows]
+    if not np.isfinite(values).all() or (target.classes and not 0 <= values.min() <= values.max() < target.classes):
+        raise ValueError("a target is not finite, or is not one of the classes")
 
     offset, unit = 0.0, 1.0
     if target.classes == 0:

@@ -3,6 +3,9 @@
 The gain is the fall in weighted squared error, which for class indicators is the fall in Gini impurity. It is computed
 as `excess**2 * weight / (left * right)`, where `excess` is how far the left child's sum is from its share of the
 node's. That form subtracts no large squares from each other.
+
+Sorting many categories by their means finds a large gain in pure noise, which would crowd out real columns. So their
+gain is lowered by what chance would give for each category after the second, but not below the gain per category.
 """
 
 from typing import Any
@@ -36,8 +39,9 @@ def search(tree: Growing, rules: Rules, scratch: Scratch, number: int, block: Po
     if width > CLASSES:
         rank_by += int(pairs[2 * draws.below(node["key"], draws.ROWS, rows) + 1])
 
+    noise = -1.0  # found when first needed
     while first < last:
-        passes = (last - first + TOGETHER - 1) // TOGETHER
+        passes = (last - first + TOGETHER - 1) // TOGETHER if width == CLASSES else last - first
         together = (last - first + passes - 1) // passes
         fill(histograms, width, block, pointer(scratch.starts, first), together, pairs, rows)
         for index in range(together):
@@ -46,46 +50,70 @@ def search(tree: Growing, rules: Rules, scratch: Scratch, number: int, block: Po
             count = list_filled(histogram, width, size, buckets, rows, pointer(scratch.flags, 0), filled)
             if count > 1:
                 node["varied"] = 1
-                before = node["gain"]
                 if rules.ordered[column]:
-                    _try_ordered(node, histogram, width, filled, count, cells, rules.min_leaf)
+                    _try_ordered(node, column, histogram, width, filled, count, cells, rules.min_leaf)
                 else:
+                    if count > 2 and noise < 0:
+                        noise = _noise(pairs, rows, rank_by, -cells[width + rank_by]) / node["weight"]
                     _rank(histogram, width, rank_by, filled, count, pointer(scratch.shares, 0), ranked)
-                    taken, heavier_left = _scan(node, histogram, width, ranked, count, cells, rules.min_leaf)
-                    if taken:
-                        node["mask"] = tree.used[1]
-                        _write_set(pointer(tree.masks, WORDS * node["mask"]), size, ranked, count, taken, heavier_left)
-                if node["gain"] > before:
-                    node["column"] = column
+                    _try_set(tree, node, column, size, histogram, width, ranked, count, cells, rules.min_leaf, noise)
             clear(histogram, width, filled, count)
         first += together
 
 
 @inner
 def _try_ordered(
-    node: Node, histogram: Pointer, width: int, filled: Pointer, count: int, cells: Pointer, min_leaf: int
+    node: Node, column: int, histogram: Pointer, width: int, filled: Pointer, count: int, cells: Pointer, min_leaf: int
 ) -> None:
     """Try missing values on each side. The threshold is halfway across any buckets that hold no rows here."""
     has_missing = filled[0] == 0
-    taken, heavier_left = _scan(node, histogram, width, filled, count, cells, min_leaf)
+    gain, taken, heavier_left = _scan(node, node["gain"], histogram, width, filled, count, cells, min_leaf)
     if taken:
         last_left = (filled[taken - 1] + filled[taken] - 1) // 2 if filled[taken - 1] else 0
+        node["gain"], node["column"] = gain, column
         node["mask"] = ordered_mask(last_left, has_missing or heavier_left)
     if has_missing and count > 2:
         # Missing values alone against all the rest was the first split of the scan above.
-        taken, _ = _scan(node, histogram, width, pointer(filled, 1), count - 1, cells, min_leaf)
+        gain, taken, _ = _scan(node, node["gain"], histogram, width, pointer(filled, 1), count - 1, cells, min_leaf)
         if taken:
+            node["gain"], node["column"] = gain, column
             node["mask"] = ordered_mask((filled[taken] + filled[taken + 1] - 1) // 2, False)
 
 
 @inner
+def _try_set(
+    tree: Growing,
+    node: Node,
+    column: int,
+    size: int,
+    histogram: Pointer,
+    width: int,
+    ranked: Pointer,
+    count: int,
+    cells: Pointer,
+    min_leaf: int,
+    noise: float,
+) -> None:
+    """The mask is written to the tree's first free one, which the node claims only if it settles on this split."""
+    chance = (count - 2) * noise
+    least = min(node["gain"] + chance, node["gain"] * (count - 1))
+    gain, taken, heavier_left = _scan(node, least, histogram, width, ranked, count, cells, min_leaf)
+    if taken:
+        node["gain"], node["column"], node["mask"] = max(gain - chance, gain / (count - 1)), column, tree.used[1]
+        _write_set(pointer(tree.masks, WORDS * node["mask"]), size, ranked, count, taken, heavier_left)
+
+
+@inner
 def _scan(
-    node: Node, histogram: Pointer, width: int, order: Pointer, count: int, cells: Pointer, min_leaf: int
-) -> tuple[int, bool]:
-    """How many buckets of `order` go left, or 0 if no prefix beats the node's gain; and whether left is heavier."""
+    node: Node, least: float, histogram: Pointer, width: int, order: Pointer, count: int, cells: Pointer, min_leaf: int
+) -> tuple[float, int, bool]:
+    """The best prefix's gain, its length (0 if none beats `least`), and whether it is the heavier side.
+
+    If there is one, its rows become the node's left count.
+    """
     weight = node["weight"]
     least_rows, most_rows = float(min_leaf), float(node["count"] - min_leaf)
-    best, taken, best_weight, best_rows = node["gain"] / weight, 0, 0.0, 0.0
+    best, taken, best_weight, best_rows = least / weight, 0, 0.0, 0.0
     minus_mean = cells[width + SUM]
     left = spread(0.0)
     for quad in range(CLASSES, width, 4):
@@ -108,10 +136,25 @@ def _scan(
         balance = left_weight * max(weight - left_weight, _ROUNDING * weight)
         if squared > best * balance and least_rows <= left_rows <= most_rows:
             best, taken, best_weight, best_rows = squared / balance, index + 1, left_weight, left_rows
-    if not taken or best * weight <= node["gain"]:
-        return 0, False
-    node["gain"], node["left_count"] = best * weight, best_rows
-    return taken, 2 * best_weight >= weight
+    if not taken or best * weight <= least:
+        return 0.0, 0, False
+    node["left_count"] = best_rows
+    return best * weight, taken, 2 * best_weight >= weight
+
+
+@inner
+def _noise(pairs: Pointer, rows: int, rank_by: int, mean: float) -> float:
+    """The sum of the squared weighted residuals of what categories are ranked by.
+
+    A class's count twice: what a split gains on it by chance, it gains up to once more on the other classes.
+    """
+    total = 0.0
+    for row in range(rows):
+        weight, value = pairs[2 * row], pairs[2 * row + 1]
+        if rank_by != SUM:
+            value = weight * (value == rank_by - CLASSES)
+        total += (value - weight * mean) ** 2
+    return total if rank_by == SUM else 2 * total
 
 
 @inner
