@@ -38,9 +38,9 @@ class Bench(ExitStack):
         table = self.table(shape)
         if self._serving and self._serving.table is table:
             return self._serving
-        if self._serving:
-            self._serving.stop()
-            self._serving = None
+        self._serving = None
+        for federation in self._federations.values():
+            federation.stop()
         if table not in self._federations:
             self._federations[table] = Federation(table, self.enter_context(World(table.folder / "parties")))
         self._federations[table].start()

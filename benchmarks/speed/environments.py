@@ -75,7 +75,8 @@ class Environment:
         command = [*isolation, str(self._path / "bin/python"), "-m", f"benchmarks.speed.peers.{self.program}"]
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
             messages.write(replace(request, threads=cores()), Path(folder, messages.REQUEST))
-            environment, started = {**os.environ, "PYTHONPATH": str(ROOT), "TMPDIR": folder}, time.time()
+            environment = {**os.environ, "PYTHONPATH": str(ROOT), "TMPDIR": folder}
+            started = time.time()
             process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log, process_group=0)
             try:
                 with Peaks(peer=[process.pid]) as peaks, suppress(subprocess.TimeoutExpired):

@@ -17,7 +17,7 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Figure:
-    """`value` is None for a peer that was not run, and then `note` says why."""
+    """Ours has no name. Where `value` is None, `note` says why."""
 
     name: str
     value: float | None
@@ -61,7 +61,7 @@ class Row:
         return self.target is None or self.target.faster is not None
 
     def checks(self) -> dict[str, bool | None]:
-        """Each part of the target, and whether it is met; None where the peer was not run."""
+        """Each part of the target, and whether it is met; None where a figure is lacking."""
         target, ours, found = self.target or Target(), self.ours, dict[str, bool | None]()
         value = self.ratio if self.peer else ours.value
 
@@ -103,7 +103,8 @@ def not_run(name: str, reason: object) -> Figure:
 
 
 def _figure(figure: Figure) -> str:
-    amount = "not run" if figure.value is None else _amount(figure.value, figure.unit)
+    absent = "not run" if figure.name else "no figure"
+    amount = absent if figure.value is None else _amount(figure.value, figure.unit)
     return f"{figure.name}{': ' if figure.name else ''}{amount}{f' ({figure.note})' if figure.note else ''}"
 
 

@@ -65,7 +65,9 @@ def _turns(federation: Federation, seconds: Callable[[], float], repeats: int) -
                     proxy.delay = added / 2  # each way
                 found.append(seconds())
     plain, delayed = map(min, times.values())
-    return Figure("", round((delayed - plain) / _LATENCY), "turns", note=f"{plain:.3f} s became {delayed:.3f} s")
+    turns, spread = round((delayed - plain) / _LATENCY), (max(times[0.0]) - plain) / _LATENCY
+    note = f"{plain:.3f} s became {delayed:.3f} s; undelayed runs differed by {spread:.1f} turns"
+    return Figure("", turns if turns > 0 else None, "turns", note=note)  # under one turn can only be noise
 
 
 def _count(partners: list[str]) -> str:
