@@ -1,5 +1,6 @@
 """Every channel and server is built here, and all of them are mTLS."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +13,7 @@ from hedgerow_common.home import Home
 
 PROTOCOL_VERSION = 1
 _SERVER_THREADS = 2048  # made on demand; each open stream holds one
+_RELOAD_PAUSE_SECONDS = 0.25
 
 _KEEPALIVE = [
     # A frozen or cut-off peer is noticed in about 15 s. The keepalive timeout alone leaves it at a minute.
@@ -60,13 +62,26 @@ def open_own_channel(home: Home) -> grpc.Channel:
 def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInterceptor) -> grpc.Server:
     """Each new connection sees the present certificate and `trusted` CAs, so neither change needs a restart."""
 
-    def configuration() -> grpc.ServerCertificateConfiguration:
-        server = identity.load(home, identity.SERVER)
-        return grpc.ssl_server_certificate_configuration([(server.key_pem, pem(server.certificate))], trusted())
+    in_use = None
+
+    def configuration() -> grpc.ServerCertificateConfiguration | None:
+        """gRPC frees the old one while other connections may still be starting with it, and then crashes.
+
+        So a new one is given only after a change, and after a pause in which gRPC's own lock holds later connections
+        back and earlier ones get clear (https://github.com/grpc/grpc/issues/36693).
+        """
+        nonlocal in_use
+        wanted = (home.keys / identity.SERVER).read_bytes(), trusted()
+        if wanted == in_use:
+            return None
+        if in_use:
+            time.sleep(_RELOAD_PAUSE_SECONDS)
+        in_use, server = wanted, identity.load(home, identity.SERVER)
+        return grpc.ssl_server_certificate_configuration([(server.key_pem, pem(server.certificate))], wanted[1])
 
     credentials = grpc.dynamic_ssl_server_credentials(
         configuration(), configuration, require_client_authentication=True
-    )
+    )  # type: ignore[arg-type]
     server = grpc.server(
         ThreadPoolExecutor(_SERVER_THREADS),
         interceptors=[gate],
