@@ -2,13 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint stubs check-stubs
+.PHONY: install demo test test-compose bench lint stubs check-stubs
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q hedgerow common active_service passive_service
+	$(BIN)/hedgerow compile
 	touch $@
 
 demo: install
@@ -16,6 +18,13 @@ demo: install
 
 test: lint check-stubs
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-compose:
+	bash docker/test-compose.sh
+
+# `make bench BENCH=--install` first, for the peers. BENCH also takes cases, --quick and --data DIR.
+bench: install
+	$(BIN)/python -m benchmarks.speed $(BENCH)
 
 lint: install
 	$(BIN)/ruff check

@@ -97,7 +97,7 @@ class Client:
         **options: Unpack[TrainOptions],
     ) -> pb.Job:
         """Queue a job. `partners` are written `peer/data set`."""
-        from hedgerow_common.tables.labels import Task, read_labels
+        from hedgerow_common.tables.labels import read_labels
         from hedgerow_common.tables.reader import read_table
 
         settings = requests.train_settings(name, id, label, partners, options)
@@ -111,7 +111,7 @@ class Client:
             categorical=options.get("categorical", ()),
         )
         # The service reads the labels again, but only here can a message name the file.
-        read_labels(read, task=Task(settings.task) if settings.task else None, positive=settings.positive or None)
+        read_labels(read, task=settings.task, positive=settings.positive or None)
         self._on_read(read)
         first = pb.TrainRequest(settings=settings, request_id=options.get("request_id"))
         with self._calling() as stub:
@@ -229,7 +229,7 @@ class Client:
             settings.date_column
         )
         self._progress("read", 0)
-        return settings, read_table(table, id_column=settings.id_column, label=label, kinds=kinds, infer_others=False)
+        return settings, read_table(table, id_column=settings.id_column, label=label, kinds=kinds, others=())
 
     @contextmanager
     def _scoring(

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from hedgerow_common.tables.labels import Task, read_labels
-from hedgerow_common.tables.reader import Table
 
 from hedgerow_active import evaluation
 from hedgerow_common.errors import InputError
+from hedgerow_common.tables.labels import read_labels
+from hedgerow_common.tables.reader import Table
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 
@@ -24,7 +24,7 @@ class Comparison:
 
 def compare(table: Table, models: Sequence[pb.Model], results: Sequence[pa.Table]) -> Comparison:
     classes = list(models[0].classes)
-    actual = read_labels(table, task=Task(models[0].settings.task), classes=classes or None).values
+    actual = read_labels(table, task=models[0].settings.task, classes=classes or None).values
     names = [f"score_{name}" for name in classes] if len(classes) > 2 else ["score" if classes else "prediction"]
     predicted = [np.column_stack([np.asarray(result[name]) for name in names]) for result in results]
     judged = ~np.isnan(actual + sum(scores[:, 0] for scores in predicted))

@@ -112,5 +112,7 @@ def upload(first: Any, table: "Table", label: str | None = None) -> Iterator[Any
     from hedgerow_common.rpc.streams import arrow_pieces
 
     columns = {table.id_column: table.ids, **table.features, **({label: table.label} if label else {})}
-    batches = pa.table(columns).to_batches(max_chunksize=_CELLS_A_BATCH // len(columns))
+    batches = pa.Table.from_arrays(list(columns.values()), list(columns)).to_batches(
+        max_chunksize=_CELLS_A_BATCH // len(columns)
+    )
     return chain([first], (type(first)(table=piece) for piece in arrow_pieces(batches)))

@@ -108,7 +108,7 @@ def aligned(
     if settings.date_column and (scorer.per_node or kinds.setdefault(settings.date_column, Kind.DATE) != Kind.DATE):
         raise InputError("--date needs a column of dates, and --exchange root.")
     id_column = settings.id_column or scorer.model.description.settings.id_column
-    table = read_table(uploads.open_table(upload), id_column=id_column, kinds=kinds, infer_others=False)
+    table = read_table(uploads.open_table(upload), id_column=id_column, kinds=kinds, others=())
     days = days_of(table.features[settings.date_column]) if settings.date_column else None
     asking = Asking(BRANCHES, scorer.per_node, Persistence(progress), request_id, days=days)
     with scorer.consulting(links, cache(lambda rule: people.in_table(table.ids, rule)), asking) as joint:

@@ -19,7 +19,7 @@ from hedgerow_common.cuts import MAX_BUCKETS, Cuts, cut
 from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.runner import threads
-from hedgerow_common.tables.labels import Task, read_labels
+from hedgerow_common.tables.labels import read_labels
 from hedgerow_common.tables.reader import kind_of, read_table
 from hedgerow_common.v1 import model_service_pb2 as pb
 
@@ -46,9 +46,7 @@ class Sample:
         kinds |= role_kinds(settings.date_column, settings.weight_column)
         table = read_table(arrow, id_column=settings.id_column, label=settings.label, kinds=kinds)
         self.rows = table.rows
-        self.labels = read_labels(
-            table, task=Task(settings.task) if settings.task else None, positive=settings.positive or None
-        )
+        self.labels = read_labels(table, task=settings.task, positive=settings.positive or None)
         self.classes = len(self.labels.classes)
         self.labelled = ~np.isnan(self.labels.values)
         if not self.classes and (settings.balance or settings.positive):

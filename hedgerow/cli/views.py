@@ -30,13 +30,7 @@ def _columns(described: list[dict[str, str]]) -> str:
 
 
 def reading(read: Table) -> str:
-    from hedgerow_common.tables.reader import kind_of
-
-    columns = [
-        {"column": name, "read_as": kind_of(values), "notes": read.notes.get(name, "")}
-        for name, values in read.features.items()
-    ]
-    return f"Read {read.rows:,} rows of {read.name}.\n{_columns(columns)}\n"
+    return f"Read {read.rows:,} rows of {read.name}.\n{_columns(read.reading())}\n"
 
 
 def loaded(result: Loaded) -> str:

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from hedgerow_common.tables.cells import check_id
-from hedgerow_common.tables.reader import read_table
-from hedgerow_common.tables.source import TableLike
 from numpy.typing import NDArray
 
 from hedgerow_common import digests
@@ -16,6 +13,9 @@ from hedgerow_common.errors import ConflictError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.ids import digest_ids
 from hedgerow_common.runner import threads
+from hedgerow_common.tables.cells import check_id
+from hedgerow_common.tables.reader import read_table
+from hedgerow_common.tables.source import TableLike
 from hedgerow_passive import data_sets, grants, snapshots
 from hedgerow_passive.snapshots import Snapshot
 from hedgerow_passive.state import State
@@ -33,7 +33,7 @@ def forget(state: State, name: str, ids: Sequence[str], table: TableLike | None 
         data_set = data_sets.get(state, name)
         for one in ids:
             check_id(one)
-        listed = [] if table is None else read_table(table, id_column=data_set.id_column, infer_others=False).ids.chunks
+        listed = [] if table is None else read_table(table, id_column=data_set.id_column, others=()).ids.chunks
         every, present = digest_ids(pa.chunked_array([pa.array(ids, pa.string()), *listed]), data_set.id_rule)
         people, _ = digests.unique(every[present])
         held = np.zeros(len(people), np.bool_)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 import numpy as np
@@ -17,11 +17,11 @@ from hedgerow_common.id_rules import IdRule
 from hedgerow_common.ids import digest_ids
 from hedgerow_common.names import check_name
 from hedgerow_common.runner import threads
-from hedgerow_common.tables.reader import Table, kind_of, read_table
+from hedgerow_common.tables.reader import Table, read_table
 from hedgerow_common.tables.source import TableLike
 from hedgerow_passive import cut_table, data_sets, erasure, grants, noise, screening, snapshots
 from hedgerow_passive.cut_table import CutColumn, CutTable
-from hedgerow_passive.disclosure import Choices, Disclosure, resolve
+from hedgerow_passive.disclosure import Choices, Disclosure
 from hedgerow_passive.snapshots import Snapshot
 from hedgerow_passive.state import State
 
@@ -94,7 +94,7 @@ def update(
             table = _read(source, data_set.id_column, new_cuts, new_cuts.columns or cuts.names)
         else:
             kinds = {column.cuts.name: column.cuts.kind for column in cuts.columns}
-            table = read_table(source, id_column=data_set.id_column, kinds=kinds, infer_others=False)
+            table = read_table(source, id_column=data_set.id_column, kinds=kinds, others=())
         load = _Load(state, name, data_set.id_rule, table, progress)
         if new_cuts:
             cuts = load.cut(new_cuts, {name_key(column.cuts.name): column.disclosure for column in cuts.columns})
@@ -133,13 +133,8 @@ def _checked(as_of: str | None) -> str | None:
 def _read(source: TableLike, id_column: str, cutting: Cutting, columns: Sequence[str]) -> Table:
     if not columns:
         raise InputError("Name the columns to share with --columns, or give `all`.")
-    only = None if list(columns) == ["all"] else columns
-    table = read_table(source, id_column=id_column, drop=cutting.drop, categorical=cutting.categorical)
-    return (
-        table
-        if only is None
-        else replace(table, features={n: table.features[n] for n in resolve(only, table.features)})
-    )
+    others = None if list(columns) == ["all"] else columns
+    return read_table(source, id_column=id_column, others=others, drop=cutting.drop, categorical=cutting.categorical)
 
 
 class _Load:
@@ -198,11 +193,7 @@ class _Load:
         return snapshots.write(self.state, self.ids, columns(), as_of, clock.now())
 
     def report(self, cuts: CutTable, snapshot: Snapshot) -> Loaded:
-        table = self.table
-        columns = [
-            {"column": name, "read_as": kind_of(table.features[name]), "notes": table.notes.get(name, "")}
-            for name in cuts.names
-        ]
+        columns = [line for line in self.table.reading() if line["column"] not in self.withheld]
         current = data_sets.get(self.state, self.name).snapshot == snapshot.id
         counts = (snapshot.rows, self.blank_ids, self.forgotten)
         return Loaded(self.name, cuts.id, snapshot.id, current, *counts, columns, self.withheld)

@@ -84,7 +84,7 @@ def test_an_encoding_in_doubt_is_asked_for(read, encoding):
 
 
 def test_undecodable_bytes_in_an_ignored_column_do_not_matter(read):
-    assert content(read(b"junk,id\n\xff\xfe,1\n\xff,\n", encoding="utf-8", infer_others=False)) == {"id": ["1", None]}
+    assert content(read(b"junk,id\n\xff\xfe,1\n\xff,\n", encoding="utf-8", others=())) == {"id": ["1", None]}
 
 
 def test_a_late_line_of_spaces_loses_and_repeats_no_row(read):

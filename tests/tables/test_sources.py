@@ -139,7 +139,7 @@ def test_a_nested_column_is_refused_unless_it_is_ignored():
     table = pa.table({"id": ["a"], "tags": [[1, 2]]})
     with pytest.raises(InputError, match=r"column tags: .*--drop"):
         read_table(table, id_column="id")
-    assert read_table(table, id_column="id", infer_others=False).features == {}
+    assert read_table(table, id_column="id", others=()).features == {}
 
 
 def test_a_table_whose_text_is_not_utf8_is_refused():
@@ -229,4 +229,4 @@ def test_limits(read, monkeypatch):
         read("id\n1\n2\n")
     with pytest.raises(LimitError, match="has 2 columns"):
         read("id,a,b\n1,2,3\n")
-    assert read("id,a,b\n1,2,3\n", kinds={"a": Kind.NUMBER}, infer_others=False).rows == 1
+    assert read("id,a,b\n1,2,3\n", kinds={"a": Kind.NUMBER}, others=()).rows == 1

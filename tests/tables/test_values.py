@@ -194,7 +194,7 @@ def test_known_kinds_come_first_and_hold_whatever_the_cells_look_like(read):
 
 
 def test_other_columns_are_not_read_when_scoring(read):
-    table = read('id,junk,junk,x\na,"1,234",01/02/2024,5\n,note,,\n', kinds={"x": Kind.NUMBER}, infer_others=False)
+    table = read('id,junk,junk,x\na,"1,234",01/02/2024,5\n,note,,\n', kinds={"x": Kind.NUMBER}, others=())
     assert content(table) == {"id": ["a", None], "x": [5, None]}
 
 

@@ -145,5 +145,5 @@ def test_progress_can_cancel():
 
 def test_without_lightgbm_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
-    with pytest.raises(InputError, match=r"pip install 'hedgerow\[boosting\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[boosting\]'"):
         fit(make_table(2))

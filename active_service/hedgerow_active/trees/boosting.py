@@ -36,7 +36,7 @@ def fit_boosting(
     try:
         import lightgbm
     except ImportError as error:
-        raise InputError("Boosting needs LightGBM. Install it with: pip install 'hedgerow[boosting]'") from error
+        raise InputError("Boosting needs LightGBM: run `pip install '.[boosting]'` in the checkout.") from error
     if monotone.any() and target.classes > 2:
         raise InputError("--monotone needs a binary or regression label, since classes have no order. Leave it out.")
     if monotone[~columns.ordered].any():

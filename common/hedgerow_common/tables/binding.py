@@ -34,7 +34,7 @@ def bind(
     id_column: str,
     label: str | None,
     kinds: Mapping[str, Kind],
-    infer_others: bool,
+    inferred: Sequence[str] | None,
     drop: Sequence[str],
     categorical: Sequence[str],
 ) -> Binding:
@@ -53,7 +53,12 @@ def bind(
     dropped = {position for name in drop for position in header.positions(name, "Correct --drop.")}
     as_text = {position for name in categorical for position in header.positions(name, "Correct --categorical.")}
     taken = roles | dropped | {feature.position for feature in features}
-    others = [position for position in range(len(raw.header)) if infer_others and position not in taken]
+    named = {header.find(name, "Correct --columns.").position for name in inferred or ()}
+    others = [
+        position
+        for position in (range(len(raw.header)) if inferred is None else sorted(named))
+        if position not in taken
+    ]
     for position in filter(header.named, others):
         name = header.find(raw.header[position], "").name
         features.append(Wanted(position, name, Kind.TEXT if position in as_text else None))

@@ -41,15 +41,17 @@ class Labels:
 
 
 def read_labels(
-    table: Table, *, task: Task | None = None, positive: str | None = None, classes: Sequence[str] | None = None
+    table: Table, *, task: str | None = None, positive: str | None = None, classes: Sequence[str] | None = None
 ) -> Labels:
     """`classes` are those of an existing model (none, for regression), against which the table is to be read."""
     if table.label is None:
         raise InputError(f"{table.name} was read without labels. Name their column with --label.")
     column = Column(table.name, table.label_column, table.label, table.locate)
-    if task is None and classes is not None:
+    if task and task not in list(Task):
+        raise InputError("--task is binary, multiclass or regression.")
+    if not task and classes is not None:
         task = {0: Task.REGRESSION, 2: Task.BINARY}.get(len(classes), Task.MULTICLASS)
-    numbers = _numbers(column, task)
+    numbers = _numbers(column, Task(task) if task else None)
     task = Task(task) if task else _infer(column, numbers)
     if positive is not None and task not in (None, Task.BINARY):
         raise _problem(column, f"--positive is for two classes, and this task is {task}. Leave it out.")

@@ -22,7 +22,7 @@ def opened(source: TableLike, id_column: str) -> Iterator[Raw]:
     try:
         if isinstance(source, Source) and source.is_url:
             if not find_spec("sqlalchemy"):
-                raise InputError("Reading from a database needs an extra: pip install 'hedgerow[sql]'.")
+                raise InputError("Reading from a database needs an extra: run `pip install '.[sql]'` in the checkout.")
             from hedgerow_common.tables.sql import open_query
 
             with open_query(source) as raw:

@@ -41,6 +41,12 @@ class Table:
     def rows(self) -> int:
         return len(self.ids)
 
+    def reading(self) -> list[dict[str, str]]:
+        """How each column was read, for its owner to check."""
+        roles = {name: str(kind_of(values)) for name, values in self.features.items()}
+        roles |= {self.id_column: "id"} | ({} if self.label is None else {self.label_column: "label"})
+        return [{"column": name, "read_as": roles.get(name, ""), "notes": notes} for name, notes in self.notes.items()]
+
 
 def read_table(
     source: TableLike,
@@ -48,19 +54,19 @@ def read_table(
     id_column: str,
     label: str | None = None,
     kinds: Mapping[str, Kind] | None = None,
-    infer_others: bool = True,
+    others: Sequence[str] | None = None,
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
 ) -> Table:
     """The columns in `kinds` must exist, are read by their kind and come first, under the names given there.
 
-    With `infer_others` the rest follow in the source's order. Without it they are ignored, whatever they hold.
+    The `others` named, or by default all, follow with their kinds inferred. The rest are ignored, whatever they hold.
     """
     source = Source(source) if isinstance(source, str | Path) else source
     ways = _stated_ways(source) if isinstance(source, Source) else {}
     with closing(Spill()) as cells, closing(Spill()) as results:
         with opened(source, id_column) as raw:
-            binding = bind(raw, id_column, label, kinds or {}, infer_others, drop, categorical)
+            binding = bind(raw, id_column, label, kinds or {}, others, drop, categorical)
             wanted = [binding.ids, *filter(None, [binding.label]), *binding.features]
             columns = _load(raw, wanted, cells)
         reading = _Reading(raw, binding, columns, ways)

@@ -1,0 +1,39 @@
+"""A lender and two partners, running, for the benchmarks that use public data."""
+
+import contextlib
+import tempfile
+import uuid
+
+from tests.support.parties import World, link
+
+
+class Federation:
+    def __init__(self, world):
+        self.world, self.bank = world, world.party("active", "bank")
+        self.partners = [world.party("passive", name) for name in ("first", "second")]
+        for partner in self.partners:
+            link(self.bank, partner, "--daily-ids", 10**10)
+        world.start()
+        self.client = world.enter_context(self.bank.client())
+
+    @contextlib.contextmanager
+    def sharing(self, tables, *options):
+        """Each table as a data set of one partner. Gives their names for `train`."""
+        name, used = f"d{uuid.uuid4().hex[:8]}", self.partners[: len(tables)]
+        for partner, table in zip(used, tables, strict=True):
+            table.to_csv(file := self.world.folder / "partner.csv", index=False)
+            partner.run("dataset", "add", name, file, "--id", "id", "--columns", "all", *options)
+            partner.run("peer", "grant", "bank", "--dataset", name)
+        yield [f"{partner.name}/{name}" for partner in used]
+        for partner in used:
+            partner.run("dataset", "remove", name)
+
+    def train(self, table, partners, **options):
+        options = {"holdout": 0, "baseline": False, **options}
+        return self.client.train(table, id="id", label="label", partners=partners, name="model", **options)
+
+
+@contextlib.contextmanager
+def federation():
+    with tempfile.TemporaryDirectory() as folder, World(folder) as world:
+        yield Federation(world)
