@@ -73,9 +73,7 @@ def label_leakage(parties, folder):
     partner, record = parties.partners[0], parties.world.folder / "record"
     partner.stop()
     partner.start(env={"PYTHONPATH": os.fspath(Path(tests.support.__path__[0], "recording")), "RECORD_TO": str(record)})
-    print(
-        "| data set | its own columns | received under `root` | received under `per-node` | `per-node` and its columns |"
-    )
+    print("| data set | its own columns | received under `root` | received under `per-node` | that and its columns |")
     print("|---|--:|--:|--:|--:|")
     for name in NAMES:
         split = SETS[name](folder)

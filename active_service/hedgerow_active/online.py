@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from google.protobuf.struct_pb2 import Value
@@ -13,6 +14,7 @@ from hedgerow_active.partners.link import Links
 from hedgerow_active.partners.listing import BRANCHES
 from hedgerow_active.partners.patience import Deadline
 from hedgerow_active.partners.share import Asking
+from hedgerow_active.pooling import Pooling
 from hedgerow_active.scoring import Scorer, Scores
 from hedgerow_common import limits
 from hedgerow_common.columns import name_key
@@ -23,27 +25,59 @@ from hedgerow_common.v1 import model_service_pb2 as pb
 _LONGEST_WAIT = 5.0
 _SHARE_OF_DEADLINE = 0.8
 _TIME_TO_REPLY = 0.03
+_FEW_ROWS = 8
 
 
-def predict(
-    links: Links, scorer: Scorer, rows: Sequence[pb.Row], seconds_left: float | None, request_id: str
-) -> pb.PredictResponse:
-    if len(rows) > limits.MAX_PREDICT_ROWS:
-        raise LimitError(f"Predict takes at most {limits.MAX_PREDICT_ROWS:,} rows. Score a table with Score.")
-    if not rows:
-        raise InputError("Give at least one row.")
-    deadline = Deadline(min(_LONGEST_WAIT, _SHARE_OF_DEADLINE * (seconds_left or np.inf) - _TIME_TO_REPLY))
-    ids, own = [row.id for row in rows], _own_buckets(scorer, rows)
-    asking = Asking(BRANCHES, scorer.per_node, deadline, request_id, online=True)
-    with scorer.consulting(links, partial(people.in_request, ids), asking) as joint:
-        try:
-            block = scoring.gather(scorer, joint, own, 0)
-        except UnavailableError as error:  # in the middle of a per-node walk
-            joint.outages[""] = str(error)
-            block = scoring.gather(scorer, joint, own, 0)
-    response = pb.PredictResponse(model=scorer.name, snapshots=joint.snapshots, outage=" ".join(joint.outages.values()))
-    _add_predictions(response, scorer, ids, scoring.score(scorer, block))
-    return response
+class _Rows(NamedTuple):
+    ids: list[str]
+    own: NDArray[np.uint8]
+
+
+class _Answer(NamedTuple):
+    request_id: str
+    snapshots: dict[str, str]
+    outage: str
+    scores: Scores
+
+
+class Predictor:
+    def __init__(self, links: Links) -> None:
+        self._links, self._pooling = links, Pooling[_Rows, _Answer]()
+
+    def predict(
+        self, scorer: Scorer, rows: Sequence[pb.Row], seconds_left: float | None, request_id: str
+    ) -> tuple[pb.PredictResponse, str]:
+        """The response, and the request id under which partners were asked, which is another's if they shared."""
+        if len(rows) > limits.MAX_PREDICT_ROWS:
+            raise LimitError(f"Predict takes at most {limits.MAX_PREDICT_ROWS:,} rows. Score a table with Score.")
+        if not rows:
+            raise InputError("Give at least one row.")
+        seconds = min(_LONGEST_WAIT, _SHARE_OF_DEADLINE * (seconds_left or np.inf) - _TIME_TO_REPLY)
+        asking = Asking(BRANCHES, scorer.per_node, Deadline(seconds), request_id, online=True)
+        ours = _Rows([row.id for row in rows], _own_buckets(scorer, rows))
+        # Only small requests that ask alike, with about the same time to spare, share their questions to partners.
+        alike = scorer.name, scorer.fallback, scorer.reasons, scorer.per_node, round(seconds / _TIME_TO_REPLY)
+        key = alike if len(rows) <= _FEW_ROWS else request_id
+        answer, before = self._pooling.share(key, ours, partial(self._answer, scorer, asking))
+        start = sum(len(earlier.ids) for earlier in before)
+        response = pb.PredictResponse(model=scorer.name, snapshots=answer.snapshots, outage=answer.outage)
+        _add_predictions(response, scorer, ours.ids, answer.scores.of(slice(start, start + len(rows))))
+        return response, answer.request_id
+
+    def _answer(self, scorer: Scorer, asking: Asking, requests: list[_Rows]) -> _Answer:
+        ids, own = (
+            [one for rows in requests for one in rows.ids],
+            np.concatenate([rows.own for rows in requests], axis=1),
+        )
+        with scorer.consulting(self._links, partial(people.in_request, ids), asking) as joint:
+            try:
+                block = scoring.gather(scorer, joint, own, 0)
+            except UnavailableError as error:  # in the middle of a per-node walk
+                joint.outages[""] = str(error)
+                block = scoring.gather(scorer, joint, own, 0)
+        return _Answer(
+            asking.request_id, joint.snapshots, " ".join(joint.outages.values()), scoring.score(scorer, block)
+        )
 
 
 def _own_buckets(scorer: Scorer, rows: Sequence[pb.Row]) -> NDArray[np.uint8]:
@@ -62,7 +96,7 @@ def _own_buckets(scorer: Scorer, rows: Sequence[pb.Row]) -> NDArray[np.uint8]:
                 buckets.append(cuts.bucket(read_cell(_plain(value, cuts.name), cuts.kind, cuts.name)))
         except InputError as error:
             raise InputError(f"Row {number}: {error}") from None
-    return np.frombuffer(buckets, np.uint8).reshape(len(rows), -1).T.copy()
+    return np.frombuffer(buckets, np.uint8).reshape(len(rows), -1).T
 
 
 def _plain(value: Value, column: str) -> float | str | bool | None:

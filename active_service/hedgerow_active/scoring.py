@@ -73,6 +73,9 @@ class Scores:
     reason_columns: NDArray[np.int32]  # (rows, reasons)
     reason_amounts: NDArray[np.float64]
 
+    def of(self, rows: slice) -> "Scores":
+        return Scores(*(array[rows] for array in vars(self).values()))
+
     def chosen_class(self) -> NDArray[np.int64]:
         binary = self.values.shape[1] == 1
         return (self.values[:, 0] > 0.5).astype(np.int64) if binary else self.values.argmax(axis=1)

@@ -40,6 +40,7 @@ class _Call(NamedTuple):
 class ModelService(ModelServiceServicer):
     def __init__(self, state: State, registry: Registry, jobs: Jobs) -> None:
         self._state, self._registry, self._jobs, self._links = state, registry, jobs, Links(state)
+        self._predictor = online.Predictor(self._links)
         self._batches = threading.Semaphore(limits.MAX_BATCHES)
 
     @contextmanager
@@ -59,8 +60,10 @@ class ModelService(ModelServiceServicer):
     def Predict(self, asked: pb.PredictRequest, context: Call) -> pb.PredictResponse:
         with self._call(context, Rights.PREDICT) as call:
             scorer = self._scorer(call, asked)
-            response = online.predict(self._links, scorer, asked.rows, context.time_remaining(), call.request_id)
-            call.logged["rows"] = len(asked.rows)
+            response, request_id = self._predictor.predict(
+                scorer, asked.rows, context.time_remaining(), call.request_id
+            )
+            call.logged.update(rows=len(asked.rows), request_id=request_id)
             if response.outage:
                 call.logged["outcome"] = "PARTNER_UNAVAILABLE"
             return response

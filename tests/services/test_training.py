@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -234,3 +236,16 @@ def test_a_model_outlives_both_services_and_ignores_the_thread_count(own_market)
     assert market.client.ready(wait=10)
     assert market.scores(model) == scores
     assert market.trees(market.train()) == market.trees(model)
+
+
+def test_concurrent_predictions_share_questions_and_keep_their_own_answers(market):
+    model, rows = market.train(partners=BOTH), as_rows(market.loans[:240])
+    requests = [rows[start : start + 1 + start % 3] for start in range(len(rows))]
+
+    def predict(request):
+        return market.client.predict_rows(model.model, request, reasons=len(request) % 2)
+
+    expected, before = list(map(predict, requests)), len(market.shop.json("audit", "--last", 10**6))
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(predict, requests)) == expected
+    assert len(market.shop.json("audit", "--last", 10**6)) - before < 1.5 * len(requests)

@@ -1,5 +1,6 @@
 """A service's life: start, keep house, drain."""
 
+import gc
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -60,6 +61,7 @@ def serve_until_stopped(
     database.favour_speed()
     chores = [*chores, database.checkpoint]
     hourly = [*chores, partial(identity.renew_if_due, home)]
+    gc.freeze()  # or each full collection would walk all that was imported, while a request waits
     server.start()
     log.info("serving", service=service, listen=home.settings.listen, metrics=metrics)
     turn = 0
