@@ -79,7 +79,10 @@ class Client:
         **options: Unpack[TrainOptions],
     ) -> pb.Model:
         """Train, and wait for the model. Interrupting the wait cancels the job."""
+        import pyarrow as pa
+
         job = self.submit(table, id=id, label=label, partners=partners, name=name, **options)
+        pa.default_memory_pool().release_unused()  # the job may well be running on this machine
         try:
             return self.wait(job.id)
         except KeyboardInterrupt:

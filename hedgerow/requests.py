@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+from hedgerow_common import limits
 from hedgerow_common.errors import InputError
 from hedgerow_common.v1 import model_service_pb2 as pb
 
@@ -111,6 +112,7 @@ def upload(first: Any, table: "Table", label: str | None = None) -> Iterator[Any
 
     from hedgerow_common.rpc.streams import arrow_pieces
 
+    limits.check_active_rows(table.rows)
     columns = {table.id_column: table.ids, **table.features, **({label: table.label} if label else {})}
     batches = pa.Table.from_arrays(list(columns.values()), list(columns)).to_batches(
         max_chunksize=_CELLS_A_BATCH // len(columns)

@@ -54,7 +54,8 @@ class Sample:
         features = dict(table.features)
         self.days = days_of(features.pop(settings.date_column)) if settings.date_column else None
         self._weights = self._checked_weights(features.pop(settings.weight_column)) if settings.weight_column else None
-        ids = table.ids
+        # A copy, so that the upload can leave memory once its columns are cut.
+        ids = pa.chunked_array([pa.concat_arrays([chunk]) for chunk in table.ids.chunks])
         self.people_by = cache(lambda rule: in_table(ids, rule))
         self.cuts, self.buckets = _cut(features, table.rows, thread_count)
 

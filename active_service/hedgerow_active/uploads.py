@@ -37,8 +37,7 @@ def open_table(path: Path) -> pa.Table:
     except (pa.ArrowException, OSError, StopIteration, struct.error):
         raise InputError("The table is not a complete Arrow IPC stream.") from None
     table = pa.Table.from_batches(batches, schema)
-    if table.num_rows > limits.MAX_ACTIVE_ROWS:
-        raise LimitError(f"A table may have at most {limits.MAX_ACTIVE_ROWS:,} rows. Split it, or sample it.")
+    limits.check_active_rows(table.num_rows)
     if (
         not all(pa.types.is_primitive(t) or t in (pa.string(), pa.large_string()) for t in schema.types)
         or pa.null() in schema.types

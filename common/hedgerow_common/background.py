@@ -14,10 +14,10 @@ Work = Callable[[Home, Connection], int]
 
 
 class Background:
-    def __init__(self, work: Work, home: Home) -> None:
+    def __init__(self, work: Work, home: Home, niceness: int = 5) -> None:
         context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
         self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_main, args=(work, home, theirs), daemon=True)
+        self._process = context.Process(target=_main, args=(work, home, theirs, niceness), daemon=True)
         self._process.start()
         theirs.close()
 
@@ -31,11 +31,11 @@ class Background:
         self.pipe.close()
 
 
-def _main(work: Work, home: Home, pipe: Connection) -> None:
+def _main(work: Work, home: Home, pipe: Connection, niceness: int) -> None:
     # Signals to the whole process group are for the service, which decides when this process ends.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    os.nice(5)
+    os.nice(niceness)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     sys.exit(work(home, pipe))
 

@@ -1,9 +1,10 @@
 """An organisation's home: its settings, keys and state."""
 
 import tomllib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
+from typing import get_origin
 
 from hedgerow_common.errors import ConflictError, InputError, StorageError
 from hedgerow_common.files import private_folder, write_file
@@ -32,14 +33,15 @@ class Settings:
     format: int = FORMAT
 
     def __post_init__(self) -> None:
-        if self.format != FORMAT:
-            raise StorageError(f"This home has format {self.format}; upgrade Hedgerow to open it.")
+        for setting in fields(self):
+            if not isinstance(getattr(self, setting.name), get_origin(setting.type) or setting.type):  # type: ignore[arg-type]
+                raise TypeError(f"{setting.name} has the wrong type")
         Role(self.role)
         check_name(self.name, "organisation")
         split_address(self.listen)
         split_address(self.metrics)
-        if self.threads < 0 or self.max_partner_ids < 1 or not isinstance(self.hostnames, list):
-            raise ValueError("threads and max_partner_ids are counts, and hostnames is a list")
+        if self.threads < 0 or self.max_partner_ids < 0:
+            raise ValueError("threads and max_partner_ids cannot be negative")
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,13 @@ class Home:
     def open(cls, path: Path) -> "Home":
         file = path / SETTINGS
         try:
-            settings = Settings(**tomllib.loads(file.read_text(encoding="utf-8-sig")))
+            stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+            if stored.get("format", FORMAT) != FORMAT:
+                raise StorageError(f"This home has format {stored['format']}; upgrade Hedgerow to open it.")
+            settings = Settings(**stored)
         except FileNotFoundError:
             raise InputError(f"{path} is not a home. Pass --home, or make one with `hedgerow init`.") from None
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, InputError) as error:
             raise InputError(f"{file} has a wrong setting: {error}") from None
         return cls(path.resolve(), settings)
 

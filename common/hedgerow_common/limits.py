@@ -1,5 +1,7 @@
 """The stated limits. `docs/operations.md` lists them for users."""
 
+from hedgerow_common.errors import LimitError
+
 MAX_ROWS = 200_000_000
 MAX_COLUMNS = 10_000
 MAX_CLASSES = 100
@@ -23,6 +25,11 @@ MAX_REASONS = 100
 MAX_QUEUED_JOBS = 16
 MAX_BATCHES = 4
 MAX_CLIENT_CALLS = 128
+
+
+def check_active_rows(rows: int) -> None:
+    if rows > MAX_ACTIVE_ROWS:
+        raise LimitError(f"A table to train on or score may have at most {MAX_ACTIVE_ROWS:,} rows. Split or sample it.")
 
 
 def question_bytes(rows: int) -> int:

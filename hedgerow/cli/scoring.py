@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from hedgerow_common.tables.source import Source
 from typer import Exit, Option, Typer
 
 from hedgerow.cli import options, views
 from hedgerow.cli.options import AsJson, HomePath, ModelName, connected
 from hedgerow.cli.output import plain, print_json, remark
 from hedgerow_common.errors import InputError
+from hedgerow_common.tables.source import Source
 
 app = Typer()
 
@@ -56,6 +56,8 @@ def predict(
         print_json(summary)
     elif output:
         print(f"{summary.model}: {summary.matched:,} of {summary.rows:,} rows matched. Wrote {output}.")
+        for partner, snapshot in sorted(summary.snapshots.items()):
+            print(f"{partner} answered from snapshot {snapshot}.")
 
 
 @app.command()

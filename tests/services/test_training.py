@@ -180,7 +180,10 @@ def test_messages_past_four_mebibytes(market):
     options = {"partners": [f"telco/{name}"], "trees": 8, "max_depth": 3, "baseline": False}
     root, per_node = (market.train(ours, exchange=exchange, **options) for exchange in ("root", "per-node"))
     scores = market.scores(root, ours)
+    online = market.client.predict_rows(root.model, as_rows(ours[:1]))
     market.telco.run("dataset", "remove", name)
+    assert online.predictions[0].status == pb.STATUS_UNAVAILABLE, "tags take longer than both jobs, which need none"
+    assert "tags" in online.outage
     assert (root.matched, len(scores), scores["score"].null_count) == (count, count, 0)
     assert root.metrics["auc"] > 0.9
     assert market.trees(root) == market.trees(per_node)
