@@ -4,12 +4,12 @@ Both hold names, counts and reasons only. No exception's message is logged, sinc
 """
 
 import json
+import os
 import sqlite3
-import sys
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,18 @@ from prometheus_client import Counter, Histogram
 
 from hedgerow_common.errors import HedgerowError, LimitError, StorageError, UnavailableError
 
+
+class _StandardError:
+    def info(self, line: str) -> None:
+        """A log that cannot be written, as on a full disk, must not fail the request."""
+        with suppress(OSError):
+            os.write(2, f"{line}\n".encode())
+
+    warning = error = info
+
+
 log = structlog.wrap_logger(
-    structlog.WriteLogger(sys.stderr),
+    _StandardError(),
     processors=[
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso", key="time"),

@@ -164,6 +164,7 @@ class Share:
 
     def confirm(self) -> None:
         """Fail if the partner has withdrawn the grant, or erased any of these people, since it was consulted."""
+        self.close()  # a partner that is draining waits for open streams, and takes no new call meanwhile
         with blamed(self.link):
             description = self._describe()
             if description.erasures == self._erasures:
