@@ -61,7 +61,7 @@ def pooled_boosting(task, settings, pooled, is_test):
     splitter = GroupShuffleSplit(1, test_size=STOPPING_SHARE, random_state=settings.seed)
     fit, stop = (training[part] for part in next(splitter.split(training, groups=pooled["id"].iloc[training])))
     callbacks = [lightgbm.early_stopping(settings.early_stopping, verbose=False)]
-    model.fit(features.iloc[fit], labels[fit], eval_set=[(features.iloc[stop], labels[stop])], callbacks=callbacks)
+    model.fit(features.iloc[fit], labels[fit], eval_X=features.iloc[stop], eval_y=labels[stop], callbacks=callbacks)
     return judge(task, model, features[is_test], labels[is_test])
 
 

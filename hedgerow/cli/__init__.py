@@ -43,6 +43,8 @@ def main() -> None:
     # gRPC's own log lines are not JSON, and say less than our messages. BLAS threads only slow the start.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # LightGBM's threads spin while they wait, which makes it twenty times slower when the cores are shared.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     try:
         app(prog_name="hedgerow")
     except HedgerowError as error:

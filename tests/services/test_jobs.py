@@ -128,12 +128,14 @@ def test_sigterm_lets_a_partner_finish_the_questions_it_is_answering(market):
 def test_a_disk_that_refuses_writes_fails_the_job_and_nothing_else(market):
     """A limit on file size makes writes fail as a full disk does."""
     model = market.train()
+    online = market.client.predict_rows(model.model, rows := as_rows(market.loans[:5]))
     scores, service = market.scores(model), psutil.Process(market.bank.process.pid)
     for processes, limit, options in [(service.children(), 5 << 20, {"trees": 2000}), ([service], 30_000, {})]:
         for process in processes:
             process.rlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
         with pytest.raises(StorageError, match="Check its disk space"):
             market.train(**options)
+        assert market.client.predict_rows(model.model, rows) == online
         for process in processes:
             process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         assert eventually(lambda: leftovers(market) == ([], 0))

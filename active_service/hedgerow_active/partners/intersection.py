@@ -11,7 +11,7 @@ from hedgerow_active.partners.description import token
 from hedgerow_active.partners.link import Link
 from hedgerow_active.partners.patience import Patience
 from hedgerow_active.partners.tags import store_for
-from hedgerow_common import digests, usage
+from hedgerow_common import digests
 from hedgerow_common.digests import Digests
 from hedgerow_common.errors import StaleError
 from hedgerow_common.psi import kkrt, oprf
@@ -29,7 +29,7 @@ def by_oprf(link: Link, selection: Selection, people: Digests, patience: Patienc
 
         def finish_one() -> None:
             lookup, reply = lookups.popleft(), conversation.receive(patience.seconds())
-            usage.count(link.state.database, link.peer.name, ids_tested=len(lookup.blinded) // oprf.ELEMENT_BYTES)
+            link.count(ids_tested=len(lookup.blinded) // oprf.ELEMENT_BYTES)
             outputs.append(lookup.finish(reply.evaluated))
             versions.add((reply.tags_version, reply.snapshot))
             patience.progress("align", len(outputs) / len(starts))
@@ -59,7 +59,7 @@ def in_bulk(
             nonlocal uncounted
             frame: bytes = conversation.receive(seconds).frame
             if uncounted:
-                usage.count(link.state.database, link.peer.name, ids_tested=uncounted)
+                link.count(ids_tested=uncounted)
                 uncounted = 0
             return frame
 

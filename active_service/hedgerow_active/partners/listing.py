@@ -12,7 +12,7 @@ from hedgerow_active.partners.link import Link
 from hedgerow_active.partners.patience import Patience
 from hedgerow_active.trees.levels import NodeInfo
 from hedgerow_active.trees.walk import Branches
-from hedgerow_common import limits, usage
+from hedgerow_common import limits
 from hedgerow_common.arrays import scratch
 from hedgerow_common.digests import Digests
 from hedgerow_common.errors import ProtocolError
@@ -106,9 +106,7 @@ class Listing:
         answer, end = scratch((length,), np.uint8), 0
         for piece in parts.read_pieces(lambda: getattr(conversation.receive(seconds), field), length):
             if len(listed) and not end:
-                usage.count(
-                    self._link.state.database, self._link.peer.name, rows_named=len(listed), rows_served=len(listed)
-                )
+                self._link.count(rows_named=len(listed), rows_served=len(listed))
             answer.data[end : end + len(piece)], end = piece, end + len(piece)
             if stage:
                 self._patience.progress(stage, end / length)
