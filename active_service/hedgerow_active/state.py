@@ -1,5 +1,6 @@
 """What the active party stores."""
 
+from hedgerow_active.tally import Tally
 from hedgerow_common.database import Database
 from hedgerow_common.home import Home
 
@@ -17,6 +18,7 @@ class State:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.database = Database(home, _SCHEMA)
+        self.tally = Tally(self.database)
         self.model_folder = home.folder("models")
         self.upload_folder = home.folder("uploads")
         self.tag_folder = home.folder("tags")

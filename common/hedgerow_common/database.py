@@ -52,6 +52,10 @@ class Database:
     def one(self, statement: str, *values: Any) -> sqlite3.Row | None:
         return next(iter(self.all(statement, *values)), None)
 
+    def version(self) -> int:
+        """Changes whenever another process commits, so what only commands change can be cached under it."""
+        return int(self.all("PRAGMA data_version")[0][0])
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._lock, self._connection:

@@ -44,7 +44,7 @@ def write(state: State, record: Record) -> int:
         if written[record.peer] > _FREE_RECORDS_A_MINUTE:
             folded = " ".join([minute, record.peer, record.rpc, record.data_set, record.outcome])
     statement = """INSERT INTO audit VALUES (NULL, ?,?,?,?,?,?,?,?,?,?,?,?, ?)
-                   ON CONFLICT (folded) DO UPDATE SET requests = requests + 1 RETURNING id"""
+                   ON CONFLICT (folded) WHERE folded NOT NULL DO UPDATE SET requests = requests + 1 RETURNING id"""
     return int(state.database.all(statement, *vars(record).values(), folded)[0][0])
 
 

@@ -14,10 +14,14 @@ _OPERATOR = Peer(f"({identity.OPERATOR})", "", b"", None, 0)
 def peer(state: State, certificate: bytes) -> Peer:
     for pinned in peers.pinned(state.database):
         if issued_by(certificate, pinned.ca):
-            if not is_current(certificate):
-                raise DeniedError("The caller's certificate has expired. Run `hedgerow renew` at the active party.")
+            check_current(certificate)
             return pinned
     raise DeniedError("The caller is not a peer. The passive party's operator adds one with `hedgerow peer add`.")
+
+
+def check_current(certificate: bytes) -> None:
+    if not is_current(certificate):
+        raise DeniedError("The caller's certificate has expired. Run `hedgerow renew` at the active party.")
 
 
 def peer_or_operator(state: State, certificate: bytes) -> Peer:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -28,6 +28,7 @@ class Access:
     peer: Peer
     grant: Grant
     data_set: DataSet
+    snapshots: dict[str, Snapshot]  # by id, oldest first
 
 
 class Request:
@@ -41,39 +42,30 @@ class Request:
         """Only what is known to be a name or an id of ours is recorded, never a peer's own text."""
         if _REQUEST_ID.fullmatch(selection.request_id):
             self.record.request_id = selection.request_id
-        peer = callers.peer(self.state, self._certificate)
-        grant = grants.find(self.state, peer.name, selection.data_set)
-        if grant is None:
-            if selection.data_set in data_sets.names(self.state):
-                self.record.data_set = selection.data_set
-            granted = ", ".join(g.data_set for g in grants.every(self.state) if g.peer == peer.name) or "none"
-            raise DeniedError(
-                f"{peer.name} has no grant for that data set (granted: {granted}). The passive party's operator "
-                "makes one with `hedgerow peer grant`."
-            )
-        self.record.data_set = grant.data_set
-        if grant.expired:
-            raise DeniedError(f"{peer.name}'s grant for {grant.data_set} ended on {grant.expires}. Ask for a new one.")
+        callers.check_current(self._certificate)
         try:
-            data_set = data_sets.get(self.state, grant.data_set)
-        except NotFoundError:  # whose message is for the operator
-            raise DeniedError(f"{grant.data_set} has been removed.") from None
+            access = _access(self.state, self.state.database.version(), self._certificate, selection.data_set)
+        except DeniedError:
+            self.record.data_set = selection.data_set if selection.data_set in data_sets.names(self.state) else ""
+            raise
+        peer, grant, data_set = access.peer, access.grant, access.data_set
+        self.record.data_set = data_set.name
+        if grant.expired:
+            raise DeniedError(f"{peer.name}'s grant for {data_set.name} ended on {grant.expires}. Ask for a new one.")
         if selection.cut_table not in ("", data_set.cut_table):
             raise ConflictError(f"The cut table of {data_set.name} that this needs is gone. Train the model again.")
         if selection.columns and not selection.cut_table:
             raise ProtocolError("Column numbers mean nothing without their cut table.")
         if not grant.numbers(self.state, data_set.cut_table).issuperset(selection.columns):
             raise DeniedError(f"{peer.name}'s grant for {data_set.name} lacks a column that this needs.")
-        return Access(peer, grant, data_set)
+        return access
 
     def snapshot(self, access: Access, selection: Selection) -> Snapshot:
         wanted = selection.snapshot or access.data_set.snapshot
-        if not self.state.database.one(
-            "SELECT 1 FROM snapshots WHERE id = ? AND data_set = ?", wanted, selection.data_set
-        ):
+        if wanted not in access.snapshots:
             raise StaleError(f"That snapshot of {access.data_set.name} has been replaced.")
         self.record.snapshot = wanted
-        return open_snapshot(self.state, selection.data_set, wanted)
+        return access.snapshots[wanted]
 
     def confirm(self, access: Access, selection: Selection) -> None:
         """Before each piece of a long answer, which a peer could otherwise collect after a revocation or an erasure."""
@@ -122,13 +114,24 @@ def request(state: State, call: Call, quiet: bool = False) -> Iterator[Request]:
             logged.update(ids_tested=record.ids_tested, rows_served=record.rows_served)
 
 
-@lru_cache(maxsize=64)
-def open_snapshot(state: State, data_set: str, snapshot: str) -> Snapshot:
-    """Kept, so that its files stay mapped between requests."""
-    for stored in snapshots.of(state, data_set):
-        if stored.id == snapshot:
-            return stored
-    raise StaleError(f"That snapshot of {data_set} has been replaced.")
+@lru_cache(maxsize=256)
+def _access(state: State, version: int, certificate: bytes, name: str) -> Access:
+    """As of this version of the database."""
+    peer = callers.peer(state, certificate)
+    grant = grants.find(state, peer.name, name)
+    with suppress(NotFoundError):  # removed just now; and that message is for the operator
+        if grant:
+            return Access(peer, grant, data_sets.get(state, name), {s.id: s for s in snapshots.of(state, name)})
+    granted = ", ".join(other.data_set for other in grants.every(state) if other.peer == peer.name) or "none"
+    raise DeniedError(
+        f"{peer.name} has no grant for that data set (granted: {granted}). The passive party's operator makes one "
+        "with `hedgerow peer grant`."
+    )
+
+
+def close_snapshots() -> None:
+    """Lets go of the mapped files of erased and replaced snapshots. Opening the others again costs little."""
+    _access.cache_clear()
 
 
 @lru_cache(maxsize=64)

@@ -14,7 +14,7 @@ from hedgerow_common.v1.split_service_pb2_grpc import add_SplitServiceServicer_t
 from hedgerow_common.warm import warm_exchange
 from hedgerow_passive import callers
 from hedgerow_passive.quota import GuessWatch
-from hedgerow_passive.requests import Request, open_snapshot
+from hedgerow_passive.requests import Request, close_snapshots
 from hedgerow_passive.service import SplitService
 from hedgerow_passive.state import State
 from hedgerow_passive.tagger import Tagger
@@ -27,8 +27,7 @@ def serve(home: Home) -> None:
         server, gate = guarded_server(state)
         add_SplitServiceServicer_to_server(SplitService(state), server)
         tagger = Tagger(state)
-        # Closing snapshots lets go of the files of erased and replaced ones; opening them again costs little.
-        chores = [gate.look, tagger.look, GuessWatch(state).look, open_snapshot.cache_clear]
+        chores = [gate.look, tagger.look, GuessWatch(state).look, close_snapshots]
         try:
             tagger.look()
             warm_exchange()

@@ -15,7 +15,7 @@ from hedgerow_common.rpc.gate import Call, first
 from hedgerow_common.rpc.transport import PROTOCOL_VERSION
 from hedgerow_common.v1 import split_service_pb2 as pb
 from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceServicer
-from hedgerow_passive import audit, callers, cut_table, data_sets, grants, quota, snapshots
+from hedgerow_passive import audit, callers, cut_table, data_sets, grants, quota
 from hedgerow_passive.listing import Listing
 from hedgerow_passive.requests import Access, Request, request
 from hedgerow_passive.state import State
@@ -46,7 +46,7 @@ class SplitService(SplitServiceServicer):
             return description
 
     def _describe(self, access: Access) -> pb.DescribeDataSetResponse:
-        data_set, stored = access.data_set, snapshots.of(self._state, access.data_set.name)
+        data_set, stored = access.data_set, list(access.snapshots.values())
         if not stored or stored[-1].id != data_set.snapshot:
             raise StaleError(f"{data_set.name} has just changed.")
         tags = access.grant.tags(stored[-1])

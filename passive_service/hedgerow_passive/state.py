@@ -24,7 +24,8 @@ CREATE TABLE grants (peer TEXT REFERENCES peers ON DELETE CASCADE, data_set TEXT
 CREATE TABLE blocked (data_set TEXT, id_rule TEXT, keyed_digest BLOB, PRIMARY KEY (data_set, id_rule, keyed_digest));
 CREATE TABLE audit (id INTEGER PRIMARY KEY, time TEXT, peer TEXT, rpc TEXT, request_id TEXT, data_set TEXT,
                     snapshot TEXT, columns TEXT, ids_tested INTEGER, rows_named INTEGER, rows_served INTEGER,
-                    outcome TEXT, requests INTEGER, folded TEXT UNIQUE);
+                    outcome TEXT, requests INTEGER, folded TEXT);
+CREATE UNIQUE INDEX folds ON audit (folded) WHERE folded NOT NULL;
 CREATE TABLE disclosures (record INTEGER NOT NULL, id_rule TEXT NOT NULL, keyed_digests BLOB NOT NULL);
 """
 

@@ -105,7 +105,7 @@ def test_usage_reconciles_between_the_two_sides(market):
     model = market.train()
     market.scores(model, exchange="per-node")
     statuses(market, model, market.loans[:30])
-    assert {**spent(market.bank, "shop"), "peer": "bank"} == spent(market.shop, "bank")
+    assert eventually(lambda: {**spent(market.bank, "shop"), "peer": "bank"} == spent(market.shop, "bank"), 5)
 
 
 def test_the_preview(market):

@@ -1,6 +1,5 @@
 """The connection to one passive party."""
 
-import sqlite3
 import threading
 import time
 from collections import defaultdict, deque
@@ -11,13 +10,12 @@ import grpc
 
 from hedgerow_active.partners.conversation import Conversation
 from hedgerow_active.state import State
-from hedgerow_common import identity, peers, usage
+from hedgerow_common import identity, peers
 from hedgerow_common.certificates import pem
 from hedgerow_common.errors import HedgerowError
 from hedgerow_common.peers import Peer
 from hedgerow_common.rpc.status import from_rpc
 from hedgerow_common.rpc.transport import open_channel
-from hedgerow_common.telemetry import log
 from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceStub
 
 # Opening a stream costs four times as much as a turn on an open one, so streams are reused; but not for long, since
@@ -39,11 +37,7 @@ class Link:
         return from_rpc(error, prefix=f"{name}: ", unreachable=unreachable)
 
     def count(self, **counts: int) -> None:
-        """Our count is only for reconciling with the partner's, so a full disk need not stop a prediction."""
-        try:
-            usage.count(self.state.database, self.peer.name, **counts)
-        except sqlite3.Error:
-            log.warning("usage not recorded", peer=self.peer.name, **counts)
+        self.state.tally.add(self.peer.name, **counts)
 
     def open(self, rpc: str) -> Conversation:
         return Conversation(getattr(self.stub, rpc), self.explain)

@@ -60,7 +60,7 @@ def serve_until_stopped(
         signal.signal(number, lambda *_: stop.set())
     database.favour_speed()
     chores = [*chores, database.checkpoint]
-    hourly = [*chores, partial(identity.renew_if_due, home)]
+    hourly: list[Callable[[], None]] = [*chores, partial(identity.renew_if_due, home)]
     gc.freeze()  # or each full collection would walk all that was imported, while a request waits
     server.start()
     log.info("serving", service=service, listen=home.settings.listen, metrics=metrics)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import grpc
 
@@ -64,7 +65,7 @@ def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInte
 
     in_use = None
 
-    def configuration() -> grpc.ServerCertificateConfiguration | None:
+    def configuration() -> Any:
         """gRPC frees the old one while other connections may still be starting with it, and then crashes.
 
         So a new one is given only after a change, and after a pause in which gRPC's own lock holds later connections
@@ -81,7 +82,7 @@ def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInte
 
     credentials = grpc.dynamic_ssl_server_credentials(
         configuration(), configuration, require_client_authentication=True
-    )  # type: ignore[arg-type]
+    )
     server = grpc.server(
         ThreadPoolExecutor(_SERVER_THREADS),
         interceptors=[gate],
