@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
 
-.PHONY: install demo test test-compose bench lint stubs check-stubs
+.PHONY: install develop demo test test-compose bench lint stubs check-stubs
 
-install: $(INSTALLED)
+install: .venv/has-boosting
+develop: .venv/has-dev
 
-$(INSTALLED): pyproject.toml constraints.txt
+.venv/has-%: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	$(BIN)/python -m compileall -q hedgerow common active_service passive_service
 	$(BIN)/hedgerow compile
 	touch $@
@@ -23,10 +23,10 @@ test-compose:
 	bash docker/test-compose.sh
 
 # `make bench BENCH=--install` first, for the peers. BENCH also takes cases, --quick and --data DIR.
-bench: install
+bench: develop
 	$(BIN)/python -m benchmarks.speed $(BENCH)
 
-lint: install
+lint: develop
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -37,9 +37,9 @@ lint: install
 generate = $(BIN)/python -m grpc_tools.protoc -Ihedgerow_common/v1=protos/hedgerow/v1 \
 	--python_out=$(1) --pyi_out=$(1) --grpc_python_out=$(1) protos/hedgerow/v1/*.proto
 
-stubs: install
+stubs: develop
 	$(call generate,common)
 
-check-stubs: install
+check-stubs: develop
 	fresh=$$(mktemp -d) && trap 'rm -r $$fresh' EXIT && $(call generate,$$fresh) && \
 		diff -r -x __init__.py -x __pycache__ $$fresh/hedgerow_common/v1 common/hedgerow_common/v1

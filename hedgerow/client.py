@@ -141,7 +141,7 @@ class Client:
 
     def predict(self, model: str, table: TableLike, **options: Unpack[ScoreOptions]) -> Any:
         """One row for each input row: a pandas or polars frame if one was given, and otherwise an Arrow table."""
-        with self._scoring(*self._prepare(self.describe(model), table, options)) as (_, reader):
+        with self._scoring(requests.scoring(*self._prepare(self.describe(model), table, options))) as (_, reader):
             result = reader.read_all()
         match type(table).__module__.partition(".")[0]:
             case "pandas":
@@ -158,7 +158,7 @@ class Client:
 
         path = None if output is None else Path(output)
         check_output(path)
-        with self._scoring(*self._prepare(self.describe(model), table, options)) as (summary, reader):
+        with self._scoring(requests.scoring(*self._prepare(self.describe(model), table, options))) as (summary, reader):
             write_table(reader, path)
         return summary
 
@@ -199,7 +199,7 @@ class Client:
             raise ConflictError(f"{models[0].model} and {models[-1].model} do not predict the same classes.")
         for each in models:
             settings, read = self._prepare(each, table, options, label or models[0].settings.label)
-            with self._scoring(settings, read) as (_, reader):
+            with self._scoring(requests.scoring(settings, read)) as (_, reader):
                 results.append(reader.read_all())
         return compare(read, models, results)
 
@@ -235,16 +235,14 @@ class Client:
         return settings, read_table(table, id_column=settings.id_column, label=label, kinds=kinds, others=())
 
     @contextmanager
-    def _scoring(
-        self, settings: pb.ScoreSettings, table: "Table"
-    ) -> "Iterator[tuple[pb.ScoreSummary, pa.RecordBatchReader]]":
+    def _scoring(self, upload: Iterator[pb.ScoreRequest]) -> "Iterator[tuple[pb.ScoreSummary, pa.RecordBatchReader]]":
         from hedgerow_common.rpc.streams import read_arrow
 
         summary = pb.ScoreSummary()
 
         def pieces() -> Generator[bytes]:
             with self._calling() as stub:
-                for reply in stub.Score(requests.upload(pb.ScoreRequest(settings=settings), table)):
+                for reply in stub.Score(upload):
                     if reply.HasField("progress"):
                         self._progress(reply.progress.stage, reply.progress.done)
                     summary.MergeFrom(reply.summary)

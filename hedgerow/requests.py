@@ -106,8 +106,12 @@ def _refuse_unknown(options: Mapping[str, object], known: Any) -> None:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 
+def scoring(settings: pb.ScoreSettings, table: "Table") -> Iterator[pb.ScoreRequest]:
+    return upload(pb.ScoreRequest(settings=settings), table)
+
+
 def upload(first: Any, table: "Table", label: str | None = None) -> Iterator[Any]:
-    """`first`, and then requests of its type that carry the table."""
+    """`first`, and then requests of its type that carry the table. It lets go of the table once that is sent."""
     import pyarrow as pa
 
     from hedgerow_common.rpc.streams import arrow_pieces

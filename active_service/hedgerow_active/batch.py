@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from hedgerow_active import matching, profile, scoring, uploads
 from hedgerow_active.partners import people
@@ -14,13 +16,15 @@ from hedgerow_active.partners.joint import Joint
 from hedgerow_active.partners.link import Links
 from hedgerow_active.partners.listing import BRANCHES
 from hedgerow_active.partners.patience import Persistence, Progress
-from hedgerow_active.partners.share import Asking
+from hedgerow_active.partners.share import Asking, Days
 from hedgerow_active.sample import days_of
 from hedgerow_active.scoring import Block, Scorer, Scores
+from hedgerow_common.arrays import blocks, scratch
 from hedgerow_common.cluster import runner_for
 from hedgerow_common.columns import Kind
 from hedgerow_common.errors import InputError
-from hedgerow_common.tables.reader import Table, read_table
+from hedgerow_common.runner import threads
+from hedgerow_common.tables.reader import read_table
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 _CELLS_A_BLOCK = 4_000_000
@@ -28,12 +32,22 @@ _MOST_ROWS_A_BLOCK = 65_536
 _STATUS_NAMES = pa.array([name.removeprefix("STATUS_").lower() for name in pb.Status.keys()])  # noqa: SIM118
 
 
+@dataclass(frozen=True)
+class _Rows:
+    id_column: str
+    ids: pa.ChunkedArray
+    buckets: NDArray[np.uint8]  # of our own columns
+    days: Days | None
+
+    @property
+    def rows(self) -> int:
+        return len(self.ids)
+
+
 class Batch:
-    def __init__(
-        self, links: Links, scorer: Scorer, table: Table, joint: Joint, dated: bool, progress: Progress
-    ) -> None:
+    def __init__(self, links: Links, scorer: Scorer, table: _Rows, joint: Joint, progress: Progress) -> None:
         self._links, self._scorer, self._table, self._joint = links, scorer, table, joint
-        self._dated, self._progress = dated, progress
+        self._dated, self._progress = table.days is not None, progress
         width = len(scorer.model.sizes) + (scorer.model.trees.trees if scorer.per_node else 0)
         self._block_rows = min(max(_CELLS_A_BLOCK // width, 256), _MOST_ROWS_A_BLOCK)
         self._matched = 0 if joint.outages else int((~joint.refused(slice(None))).sum())
@@ -86,16 +100,12 @@ class Batch:
         return drift
 
     def _blocks(self) -> Iterator[Block]:
-        table, cuts = self._table, self._scorer.model.cuts
-        for start in range(0, table.rows, self._block_rows):
-            own = np.empty((len(cuts), min(self._block_rows, table.rows - start)), np.uint8)
-            for column, buckets in zip(cuts, own, strict=True):
-                buckets[:] = column.buckets(table.features[column.name][start : start + len(buckets)])
-            yield scoring.gather(self._scorer, self._joint, own, start)
+        for rows in blocks(self._table.rows, self._block_rows):
+            yield scoring.gather(self._scorer, self._joint, self._table.buckets[:, rows], rows.start)
 
-    def _scores(self, blocks: Iterator[Block]) -> Iterator[tuple[int, Scores]]:
+    def _scores(self, gathered: Iterator[Block]) -> Iterator[tuple[int, Scores]]:
         with runner_for(self._links.state.home.settings) as run:
-            for number, scores in enumerate(run(scoring.score, self._scorer, blocks)):
+            for number, scores in enumerate(run(scoring.score, self._scorer, gathered)):
                 self._progress("score", number * self._block_rows / self._table.rows)
                 yield number * self._block_rows, scores
 
@@ -104,15 +114,29 @@ class Batch:
 def aligned(
     links: Links, scorer: Scorer, settings: pb.ScoreSettings, upload: Path, progress: Progress, request_id: str
 ) -> Iterator[Batch]:
-    kinds = {cuts.name: cuts.kind for cuts in scorer.model.cuts}
-    if settings.date_column and (scorer.per_node or kinds.setdefault(settings.date_column, Kind.DATE) != Kind.DATE):
+    table = _read(scorer, settings, upload, links.state.home.settings.threads)
+    asking = Asking(BRANCHES, scorer.per_node, Persistence(progress), request_id, days=table.days)
+    with scorer.consulting(links, cache(partial(people.in_table, table.ids)), asking) as joint:
+        yield Batch(links, scorer, table, joint, progress)
+
+
+def _read(scorer: Scorer, settings: pb.ScoreSettings, upload: Path, thread_count: int) -> _Rows:
+    cuts, dated = scorer.model.cuts, settings.date_column
+    kinds = {column.name: column.kind for column in cuts}
+    if dated and (scorer.per_node or kinds.setdefault(dated, Kind.DATE) != Kind.DATE):
         raise InputError("--date needs a column of dates, and --exchange root.")
     id_column = settings.id_column or scorer.model.description.settings.id_column
     table = read_table(uploads.open_table(upload), id_column=id_column, kinds=kinds, others=())
-    days = days_of(table.features[settings.date_column]) if settings.date_column else None
-    asking = Asking(BRANCHES, scorer.per_node, Persistence(progress), request_id, days=days)
-    with scorer.consulting(links, cache(lambda rule: people.in_table(table.ids, rule)), asking) as joint:
-        yield Batch(links, scorer, table, joint, days is not None, progress)
+    buckets = scratch((len(cuts), table.rows), np.uint8)
+
+    def fill(_: None, number: int) -> None:
+        for rows in blocks(table.rows):
+            buckets[number, rows] = cuts[number].buckets(table.features[cuts[number].name][rows])
+
+    list(threads(thread_count)(fill, None, range(len(cuts))))
+    # The ids come from a mapping of their own, so that the pages of the other columns leave memory here.
+    ids = read_table(uploads.open_table(upload), id_column=id_column, others=()).ids
+    return _Rows(table.id_column, ids, buckets, days_of(table.features[dated]) if dated else None)
 
 
 def _result(scorer: Scorer, id_column: str, ids: pa.Array, scores: Scores) -> pa.RecordBatch:

@@ -52,11 +52,12 @@ class Predictor:
             raise LimitError(f"Predict takes at most {limits.MAX_PREDICT_ROWS:,} rows. Score a table with Score.")
         if not rows:
             raise InputError("Give at least one row.")
-        seconds = min(_LONGEST_WAIT, _SHARE_OF_DEADLINE * (seconds_left or np.inf) - _TIME_TO_REPLY)
+        left = np.inf if seconds_left is None else seconds_left
+        seconds = min(_LONGEST_WAIT, max(_SHARE_OF_DEADLINE * left - _TIME_TO_REPLY, left / 2))
         asking = Asking(BRANCHES, scorer.per_node, Deadline(seconds), request_id, online=True)
         ours = _Rows([row.id for row in rows], _own_buckets(scorer, rows))
         # Only small requests that ask alike, with about the same time to spare, share their questions to partners.
-        alike = scorer.name, scorer.fallback, scorer.reasons, scorer.per_node, round(seconds / _TIME_TO_REPLY)
+        alike = scorer.name, scorer.fallback, scorer.reasons, scorer.per_node, round(seconds, 2)
         key = alike if len(rows) <= _FEW_ROWS else request_id
         answer, before = self._pooling.share(key, ours, partial(self._answer, scorer, asking))
         start = sum(len(earlier.ids) for earlier in before)

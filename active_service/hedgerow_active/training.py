@@ -16,7 +16,7 @@ from hedgerow_active.partners.joint import Joint, consulting, in_parallel
 from hedgerow_active.partners.link import Links
 from hedgerow_active.partners.listing import SPLIT_SETS
 from hedgerow_active.partners.patience import Persistence, Progress
-from hedgerow_active.partners.share import Asking, blamed
+from hedgerow_active.partners.share import Asking, Share, blamed
 from hedgerow_active.sample import Rows, Sample
 from hedgerow_active.settings import is_per_node, tree_settings
 from hedgerow_active.trees.boosting import fit_boosting
@@ -26,7 +26,7 @@ from hedgerow_active.trees.inputs import ForestSettings
 from hedgerow_active.trees.levels import grow_forest_by_level
 from hedgerow_common import clock, limits
 from hedgerow_common.columns import name_key
-from hedgerow_common.errors import InputError, LimitError
+from hedgerow_common.errors import InputError, LimitError, UnavailableError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.runner import Runner
 from hedgerow_common.v1 import model_service_pb2 as pb
@@ -42,11 +42,16 @@ def train(
     description = _outline(links, settings, sample, asking)
     job = _Job(description, sample, run, progress)
     with consulting(links, description.partners, columns_of(description).sizes, sample.people_by, asking) as joint:
+        confirm = partial(in_parallel, Share.confirm, joint.shares)
         try:
-            return job.fit(joint)
-        finally:
-            # Also after a failure, since whether there was one can depend on labels.
-            in_parallel(lambda share: share.confirm(), joint.shares)
+            model = job.fit(joint)
+        except UnavailableError:  # which has been waited for once already
+            raise
+        except Exception:  # whether there is such a failure can depend on labels, so partners must not see it
+            confirm()
+            raise
+        confirm()
+        return model
 
 
 def _outline(links: Links, settings: pb.TrainSettings, sample: Sample, asking: Asking) -> pb.Model:

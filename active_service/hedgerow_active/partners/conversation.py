@@ -11,7 +11,7 @@ import grpc
 from hedgerow_common.errors import HedgerowError, ProtocolError
 
 WINDOW = 8  # requests that may wait to be sent
-_TICK = 0.02
+_TICK = 0.01
 
 
 class Conversation:
