@@ -35,17 +35,22 @@ class Soak:
         shop = market.tables.shop
         self.files = [market.file(shop), market.file(tables.replaced(shop, spend=-np.asarray(shop["spend"]))[500:])]
         self.rows, self.done = tables.as_rows(market.loans[:ROWS]), threading.Event()
-        self.seed_of, self.file_of, self.expected = {}, {}, {}
+        self.recipe_of, self.file_of, self.expected = {}, {}, {}
         self.answers, self.events, self.memory = [], collections.Counter(), []
-        models = [self.train(seed) for seed in range(2)]
+        models = []
         for file in range(2):
             self.refresh(file)
-            for seed, model in enumerate(models):
-                self.expected[seed, file] = market.scores(model, market.loans[:ROWS])["score"].to_pylist()
+            models += [self.train(seed) for seed in range(2)]
+        for file in range(2):
+            self.refresh(file)
+            for model in models:
+                scores = market.scores(model, market.loans[:ROWS])["score"].to_pylist()
+                self.expected[self.recipe_of[model.model], file] = scores
 
     def train(self, seed):
+        """The same seed and partner's file always give the same model."""
         model = self.market.train(name="credit", trees=100, seed=seed)
-        self.seed_of[model.model] = seed
+        self.recipe_of[model.model] = seed, self.file_of[model.partners[0].snapshots[0].id]
         return model
 
     def refresh(self, file):
@@ -91,7 +96,7 @@ class Soak:
             right = (
                 None
                 if status == pb.STATUS_UNAVAILABLE
-                else self.expected[self.seed_of[model], self.file_of[snapshot]][row]
+                else self.expected[self.recipe_of[model], self.file_of[snapshot]][row]
             )
             wrong += score != right or (status == pb.STATUS_OK) != (right is not None)
         return wrong
