@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hedgerow_active.trees.contributions import _explain_block
 from hedgerow_active.trees.forest import grow_forest
 from hedgerow_active.trees.inputs import Columns, ForestSettings, Target
 from hedgerow_common.runner import threads
@@ -47,3 +48,8 @@ def grow(table, run=None, progress=lambda _: None, **settings):
 def assert_same(first, second):
     for name, array in first.arrays().items():
         np.testing.assert_array_equal(array, second.arrays()[name], err_msg=name, strict=True)
+
+
+def contributions(ensemble, buckets, outputs):
+    """The base and every column's contribution to any output, from the kernel behind the reasons."""
+    return _explain_block(ensemble, (buckets, outputs))[1:]

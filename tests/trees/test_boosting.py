@@ -7,13 +7,12 @@ from scipy.special import expit
 from sklearn.metrics import r2_score
 
 from hedgerow_active.trees import boosting
-from hedgerow_active.trees.contributions import contributions
 from hedgerow_active.trees.ensemble import Ensemble
 from hedgerow_active.trees.inputs import BoostingSettings, Target
 from hedgerow_active.trees.walk import predict
 from hedgerow_common.errors import InputError
 from tests.trees import naive
-from tests.trees.tables import TASKS, Table, assert_same, columns_of, make_table
+from tests.trees.tables import TASKS, Table, assert_same, columns_of, contributions, make_table
 
 
 @pytest.fixture(autouse=True)

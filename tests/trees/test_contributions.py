@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from hedgerow_active.trees import walk
-from hedgerow_active.trees.contributions import contributions, top_reasons
+from hedgerow_active.trees.contributions import top_reasons
 from hedgerow_active.trees.walk import predict
 from hedgerow_common.runner import threads
 from tests.trees import naive
-from tests.trees.tables import TASKS, grow, make_table
+from tests.trees.tables import TASKS, contributions, grow, make_table
 
 
 @pytest.mark.parametrize("classes", TASKS)
@@ -49,9 +49,3 @@ def test_reasons_never_hold_every_contribution():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < buckets.size * 8 / 5
-
-
-def test_an_output_that_the_model_lacks_is_refused():
-    table = make_table(2)
-    with pytest.raises(ValueError, match="outputs"):
-        contributions(grow(table), table.buckets, np.ones(600, int))

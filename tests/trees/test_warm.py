@@ -5,12 +5,12 @@ import sys
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from hedgerow_active.trees.contributions import contributions, top_reasons
+from hedgerow_active.trees.contributions import top_reasons
 from hedgerow_active.trees.ensemble import Ensemble
 from hedgerow_active.trees.inputs import Columns, Target
 from hedgerow_active.trees.walk import predict
 from hedgerow_active.trees.warm import compile_kernels
-from tests.trees.tables import TASKS, Table, grow, make_table
+from tests.trees.tables import TASKS, Table, contributions, grow, make_table
 
 
 def kernels():

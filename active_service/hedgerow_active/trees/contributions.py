@@ -24,20 +24,6 @@ class Reasons(NamedTuple):
     amounts: NDArray[np.float64]
 
 
-def contributions(
-    ensemble: Ensemble, buckets: NDArray[np.uint8], outputs: NDArray[np.integer], *, run: Runner | None = None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The base (rows,) and the contributions (rows, columns) to each row's output in `outputs`."""
-    spans = row_spans(ensemble, buckets, _BLOCK_AMOUNTS // len(ensemble.gains))
-    if outputs.shape != buckets.shape[1:] or np.any((outputs < 0) | (outputs >= ensemble.outputs)):
-        raise ValueError("each row needs one of the model's outputs")
-    base, amounts = np.empty(len(outputs)), np.empty(buckets.shape[::-1])
-    blocks = each(run, _explain_block, ensemble, ((buckets[:, span], outputs[span]) for span in spans))
-    for span, block in zip(spans, blocks, strict=True):
-        _, base[span], amounts[span] = block
-    return base, amounts
-
-
 def top_reasons(ensemble: Ensemble, buckets: NDArray[np.uint8], k: int, *, run: Runner | None = None) -> Reasons:
     """Scores, and each row's `k` largest contributions (all, if columns are fewer) to its highest-scoring output."""
     spans = row_spans(ensemble, buckets, _BLOCK_AMOUNTS // len(ensemble.gains))
