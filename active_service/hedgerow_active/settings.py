@@ -2,12 +2,11 @@
 
 from dataclasses import asdict, fields
 
-from hedgerow_common.tables.labels import Task
-
 from hedgerow_active.trees.inputs import BoostingSettings, ForestSettings
 from hedgerow_common import clock, limits
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.names import check_name
+from hedgerow_common.tables.labels import Task
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 FOREST, BOOSTING = "forest", "boosting"

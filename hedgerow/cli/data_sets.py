@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
-from hedgerow_common.tables.source import Source
 from typer import Argument, Option, Typer
 
 from hedgerow.cli import options, views
@@ -12,6 +11,7 @@ from hedgerow.cli.options import AsJson, HomePath, administration, listed
 from hedgerow.cli.output import print_json, print_rows, progress_bars
 from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule
+from hedgerow_common.tables.source import Source
 
 if TYPE_CHECKING:
     from hedgerow_passive.loading import Cutting

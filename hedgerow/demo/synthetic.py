@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+
 from hedgerow_common.tables.writer import write_table
 
 _PEOPLE = 24_000

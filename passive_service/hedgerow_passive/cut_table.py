@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 
 import pyarrow as pa
-from hedgerow_common.tables.reader import kind_of
 
 from hedgerow_common.columns import name_key
 from hedgerow_common.cuts import Cuts, cut
 from hedgerow_common.errors import StaleError
 from hedgerow_common.runner import threads
+from hedgerow_common.tables.reader import kind_of
 from hedgerow_passive.disclosure import Disclosure
 from hedgerow_passive.state import State
 

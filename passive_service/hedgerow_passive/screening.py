@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from hedgerow_common.tables.reader import kind_of
 
 from hedgerow_common.columns import Kind
 from hedgerow_common.cuts import Cuts
+from hedgerow_common.tables.reader import kind_of
 
 _SAMPLE = 10_000
 _NEARLY_ALL = 0.9
