@@ -47,14 +47,16 @@ class _Rows:
 class Batch:
     def __init__(self, links: Links, scorer: Scorer, table: _Rows, joint: Joint, progress: Progress) -> None:
         self._links, self._scorer, self._table, self._joint = links, scorer, table, joint
-        self._dated, self._progress = table.days is not None, progress
+        self._progress = progress
         width = len(scorer.model.sizes) + (scorer.model.trees.trees if scorer.per_node else 0)
         self._block_rows = min(max(_CELLS_A_BLOCK // width, 256), _MOST_ROWS_A_BLOCK)
         self._matched = 0 if joint.outages else int((~joint.refused(slice(None))).sum())
 
     def summary(self) -> pb.ScoreSummary:
         joint, rows = self._joint, self._table.rows
-        warnings = list(joint.outages.values()) or matching.low_match(joint, self._matched, rows, self._dated)
+        warnings = list(joint.outages.values()) or matching.low_match(
+            joint, self._matched, rows, self._table.days is not None
+        )
         if blank := int(joint.shares[0].blank(slice(None)).sum()):
             warnings.append(f"{blank:,} rows have a blank id.")
         return pb.ScoreSummary(

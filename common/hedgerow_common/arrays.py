@@ -16,10 +16,11 @@ def mapped(path: Path, dtype: type) -> NDArray[Any]:
     return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.empty(0, dtype)
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """A view that numba types the same whether the array is in memory or in a file, so one compilation serves."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+def read_only(array: NDArray[Any], dtype: type[np.generic] | None = None) -> NDArray[Any]:
+    """A view in C order, copied only if it must be, so that one compilation of a kernel serves every kind of array."""
+    view = np.ascontiguousarray(array, dtype)
+    view = view.view() if view.flags.aligned else view.copy()
+    view.setflags(write=False)
     return view
 
 

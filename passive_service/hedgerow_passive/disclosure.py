@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hedgerow_common.columns import name_key
+from hedgerow_common.cuts import MAX_BUCKETS
 from hedgerow_common.errors import InputError
 
 
@@ -17,8 +18,8 @@ class Disclosure:
     epsilon: float | None = None
 
     def __post_init__(self) -> None:
-        if not 2 <= self.buckets <= 255:
-            raise InputError("--buckets must be from 2 to 255.")
+        if not 2 <= self.buckets <= MAX_BUCKETS:
+            raise InputError(f"--buckets must be from 2 to {MAX_BUCKETS}.")
         if not 1 <= self.min_bucket < 2**31:
             raise InputError("--min-bucket must be a count of at least 1.")
         if self.epsilon is not None and not 0 < self.epsilon < math.inf:

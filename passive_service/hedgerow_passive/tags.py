@@ -16,7 +16,6 @@ from hedgerow_common.psi import oprf
 from hedgerow_common.runner import Runner
 from hedgerow_passive.snapshots import Snapshot
 
-_TAG_BYTES = 16
 _BLOCK = 65_536  # the work that a restart can lose
 _TASK = 2_048
 _VERSIONS_KEPT = 8
@@ -47,7 +46,7 @@ class Tags:
 
     @property
     def computed(self) -> int:
-        return self._by_row.stat().st_size // _TAG_BYTES if self._by_row.exists() else 0
+        return self._by_row.stat().st_size // digests.DIGEST_BYTES if self._by_row.exists() else 0
 
     @property
     def state(self) -> str:
@@ -73,7 +72,7 @@ class Tags:
         self._by_row.touch(mode=0o600)
         with self._by_row.open("ab") as file:
             done = len(self._finished())
-            file.truncate(done * _TAG_BYTES)
+            file.truncate(done * digests.DIGEST_BYTES)
             for start in range(done, len(ids), _BLOCK):
                 block = ids[start : start + _BLOCK]
                 found = digests.find(known_ids, block)

@@ -1,4 +1,4 @@
-"""How this package's kernels are compiled, and how arrays are handed to them.
+"""How this package's kernels are compiled.
 
 Kernels allocate nothing, so they are compiled without reference counting, which would cost more than a small node.
 """
@@ -10,10 +10,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
@@ -36,11 +34,3 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """A compiled function that only kernels call. It is cached as part of them."""
     return cast(Function, njit(**_INNER_OPTIONS)(function))
-
-
-def frozen(array: NDArray[Any], dtype: type[Scalar]) -> NDArray[Scalar]:
-    """A read-only view in C order, copied only if it must be, so that one compilation serves every kind of array."""
-    view = np.ascontiguousarray(array, dtype)
-    view = view.view() if view.flags.aligned else view.copy()
-    view.setflags(write=False)
-    return view

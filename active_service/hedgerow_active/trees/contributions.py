@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.trees.compiling import frozen, inner, int64, kernel
+from hedgerow_active.trees.compiling import inner, int64, kernel
 from hedgerow_active.trees.ensemble import COLUMN, Ensemble
 from hedgerow_active.trees.machine import Pointer, pointer
 from hedgerow_active.trees.walk import LANES, add_leaves, descend, each, new_trail, row_spans, score_block, to_scores
+from hedgerow_common.arrays import read_only
 from hedgerow_common.runner import Runner
 
 _BLOCK_AMOUNTS = 1 << 20
@@ -58,7 +59,7 @@ def _explain_block(
     ensemble: Ensemble, item: tuple[NDArray[np.uint8], NDArray[np.integer]]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
     """For each row's output: the sum of its leaves (rows, 1), the base and the contributions."""
-    buckets, outputs = frozen(item[0], np.uint8), frozen(item[1], np.int64)
+    buckets, outputs = read_only(item[0], np.uint8), read_only(item[1], np.int64)
     columns, rows = buckets.shape
     sums, roots, amounts = (
         np.zeros((rows, 1)),

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.trees.compiling import frozen, kernel
+from hedgerow_active.trees.compiling import kernel
 from hedgerow_active.trees.inputs import MAX_DEPTH, Columns
 from hedgerow_active.trees.masks import FIRST_SET, LEAF, ORDERED_MASKS, WORDS
+from hedgerow_common.arrays import read_only
 from hedgerow_common.errors import LimitError, StorageError
 from hedgerow_common.limits import MAX_CLASSES, MAX_MODEL_BYTES
 
@@ -67,7 +68,7 @@ class Ensemble:
     def __post_init__(self) -> None:
         for name, (dtype, _) in _STORED.items():
             if isinstance(array := getattr(self, name, None), np.ndarray):
-                object.__setattr__(self, name, frozen(array, dtype))
+                object.__setattr__(self, name, read_only(array, dtype))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Reach a worker through the constructor, which makes the arrays read-only again."""

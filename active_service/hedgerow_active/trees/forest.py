@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.trees.compiling import frozen, inner, int64, kernel
+from hedgerow_active.trees.compiling import inner, int64, kernel
 from hedgerow_active.trees.ensemble import Ensemble, Tree
 from hedgerow_active.trees.growing import Growing, Plan, Rules, Scratch, finish
 from hedgerow_active.trees.histogram import TOGETHER
@@ -16,6 +16,7 @@ from hedgerow_active.trees.machine import Pointer, pointer
 from hedgerow_active.trees.masks import LEAF
 from hedgerow_active.trees.nodes import choose_columns, chosen_start, open_root, settle
 from hedgerow_active.trees.splitting import search
+from hedgerow_common.arrays import read_only
 from hedgerow_common.runner import Runner
 
 _BLOCK_BYTES = 8 << 20  # a node whose buckets need more is searched a few columns at a time
@@ -34,7 +35,7 @@ class _Work:
     def by_row(self) -> NDArray[np.uint8]:
         """The table as (rows, columns), made where the trees grow, so that only one copy travels to a worker."""
         by_row = np.empty(self.buckets.shape[::-1], np.uint8)
-        _transpose(frozen(self.buckets, np.uint8), by_row)
+        _transpose(read_only(self.buckets, np.uint8), by_row)
         return by_row
 
 
@@ -53,7 +54,9 @@ def grow_forest(
     plan = Plan(columns, target, settings)
 
     def trees() -> Iterator[Tree]:
-        for done, tree in enumerate(run(_grow_tree, _Work(plan, frozen(buckets, np.uint8)), range(settings.trees)), 1):
+        for done, tree in enumerate(
+            run(_grow_tree, _Work(plan, read_only(buckets, np.uint8)), range(settings.trees)), 1
+        ):
             progress(done / settings.trees)
             yield tree
 
@@ -69,7 +72,7 @@ def _grow_tree(work: _Work, number: int) -> Tree:
         room, block = plan.room(), np.empty(max(TOGETHER * rows, min(plan.tree_columns * rows, _BLOCK_BYTES)), np.uint8)
     tree, rules = plan.start(number, room), plan.rules()
     open_root(tree, rules)
-    by_column, by_row = frozen(work.buckets, np.uint8), frozen(work.by_row, np.uint8)
+    by_column, by_row = read_only(work.buckets, np.uint8), read_only(work.by_row, np.uint8)
     _grow(tree, rules, plan.scratch(), by_column, by_row, block, np.zeros(MAX_DEPTH + 2, np.int32))
     finished = finish(tree, len(by_column))
     work.spare.append((room, block))

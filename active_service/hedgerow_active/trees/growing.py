@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.trees import draws
-from hedgerow_active.trees.compiling import frozen, int64, kernel
+from hedgerow_active.trees.compiling import int64, kernel
 from hedgerow_active.trees.ensemble import COLUMN, MASK, RIGHT, Ensemble, Link, Tree, join
 from hedgerow_active.trees.histogram import CELLS, TOGETHER, cell_width
 from hedgerow_active.trees.inputs import Columns, ForestSettings, Target, share
 from hedgerow_active.trees.machine import pointer
 from hedgerow_active.trees.masks import BUCKETS, FIRST_SET, LEAF, ORDERED_MASKS, WORDS
 from hedgerow_active.trees.scaling import Scaled, scale
+from hedgerow_common.arrays import read_only
 
 NODE = np.dtype(
     [
@@ -83,8 +84,8 @@ class Plan:
 
     def rules(self) -> Rules:
         return Rules(
-            frozen(self.columns.sizes, np.int32),
-            frozen(self.columns.ordered, np.bool_),
+            read_only(self.columns.sizes, np.int32),
+            read_only(self.columns.ordered, np.bool_),
             int(self.outputs),
             int(cell_width(self.outputs)),
             int(self.settings.max_depth),
@@ -139,7 +140,9 @@ class Plan:
         tree.masks[:FIRST_SET] = ORDERED_MASKS
         tree.nodes["key"][0] = key(draws.LEFT)
         rows, values, weights = self.scaled[:3]
-        _take_sample(counts, frozen(rows, np.int32), frozen(values, np.float64), frozen(weights, np.float64), tree)
+        _take_sample(
+            counts, read_only(rows, np.int32), read_only(values, np.float64), read_only(weights, np.float64), tree
+        )
         return tree
 
     def ensemble(self, trees: Iterable[Tree]) -> Ensemble:

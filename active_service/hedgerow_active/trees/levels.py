@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.trees.compiling import frozen, int64, kernel
+from hedgerow_active.trees.compiling import int64, kernel
 from hedgerow_active.trees.ensemble import Ensemble, Tree
 from hedgerow_active.trees.growing import NODE, Growing, Plan, Rules, Scratch, finish
 from hedgerow_active.trees.inputs import Columns, ForestSettings, Target
@@ -14,6 +14,7 @@ from hedgerow_active.trees.machine import pointer
 from hedgerow_active.trees.masks import LEAF
 from hedgerow_active.trees.nodes import choose_columns, chosen_start, open_root, settle
 from hedgerow_active.trees.splitting import search
+from hedgerow_common.arrays import read_only
 from hedgerow_common.errors import ProtocolError
 
 _GROUP_BYTES = 768 << 20  # for the trees that grow together, with one level's question and answer
@@ -71,7 +72,7 @@ def _grow_levels(plan: Plan, trees: list[Growing], ask: Ask) -> Iterator[int]:
     while frontier:
         questions = [_question(tree, scratch, waiting) for tree, waiting in frontier]
         ends = np.cumsum([info.row_counts.astype(np.int64) @ info.column_counts for info in questions])
-        answer = frozen(ask(NodeInfo(*map(np.concatenate, zip(*questions, strict=True)))), np.uint8)
+        answer = read_only(ask(NodeInfo(*map(np.concatenate, zip(*questions, strict=True)))), np.uint8)
         if answer.shape != (ends[-1],):
             raise ProtocolError(f"Node info for {ends[-1]:,} buckets was answered with {answer.size:,}.")
         following = []

@@ -12,11 +12,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.trees.compiling import frozen, inner, int64, kernel
+from hedgerow_active.trees.compiling import inner, int64, kernel
 from hedgerow_active.trees.ensemble import COLUMN, MASK, RIGHT, Ensemble, Link
 from hedgerow_active.trees.inputs import MAX_DEPTH
 from hedgerow_active.trees.machine import Pointer, pointer
 from hedgerow_active.trees.masks import LEAF, WORDS, goes_left
+from hedgerow_common.arrays import read_only
 from hedgerow_common.errors import ProtocolError
 from hedgerow_common.runner import Runner
 
@@ -94,7 +95,13 @@ def new_trail() -> NDArray[np.uint32]:
 def score_block(ensemble: Ensemble, buckets: NDArray[np.uint8]) -> NDArray[np.float64]:
     sums = np.zeros((buckets.shape[1], ensemble.outputs))
     _walk(
-        ensemble.starts, ensemble.nodes, ensemble.masks, ensemble.values, frozen(buckets, np.uint8), new_trail(), sums
+        ensemble.starts,
+        ensemble.nodes,
+        ensemble.masks,
+        ensemble.values,
+        read_only(buckets, np.uint8),
+        new_trail(),
+        sums,
     )
     return to_scores(ensemble, sums)
 
