@@ -44,6 +44,8 @@ def pooled_forest(task, settings, pooled, is_test):
 
 def pooled_boosting(task, settings, pooled, is_test):
     features, labels = pooled.drop(columns=["id", "label"]), pooled["label"].to_numpy()
+    if task != "regression":
+        labels = np.unique(labels, return_inverse=True)[1]  # LightGBM takes only numbers in `eval_y`
     features = features.astype(dict.fromkeys(features.select_dtypes(exclude="number"), "category"))
     model = (lightgbm.LGBMRegressor if task == "regression" else lightgbm.LGBMClassifier)(
         n_estimators=settings.trees,
