@@ -10,7 +10,7 @@ COPY hedgerow /src/hedgerow
 COPY common /src/common
 COPY active_service /src/active_service
 COPY passive_service /src/passive_service
-RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[boosting,sql]' && rm -r /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt '/src[boosting]' && rm -r /src
 
 # numba files a kernel under the processor's name and features. Left to detect them, it would compile everything
 # again at each start on any machine unlike the builder.

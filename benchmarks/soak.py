@@ -54,7 +54,8 @@ class Soak:
         return model
 
     def refresh(self, file):
-        self.file_of[self.market.shop.json("dataset", "update", "customers", self.files[file])["snapshot"]] = file
+        loaded = self.market.shop.json("dataset", "update", "customers", self.files[file], "--force")
+        self.file_of[loaded["snapshot"]] = file
 
     def call(self, seed):
         random = np.random.default_rng(seed)

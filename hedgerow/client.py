@@ -3,7 +3,7 @@
 Table libraries are imported where they are needed, so that commands without a table start quickly.
 """
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from hedgerow import requests
 from hedgerow.connection import Connection
 from hedgerow.requests import Exchange, ScoreOptions, TrainOptions
+from hedgerow.rows import as_row
 from hedgerow_common.checks import is_serving
 from hedgerow_common.columns import Kind, role_kinds
 from hedgerow_common.errors import ConflictError
@@ -116,6 +117,8 @@ class Client:
         # The service reads the labels again, but only here can a message name the file.
         read_labels(read, task=settings.task, positive=settings.positive or None)
         self._on_read(read)
+        settings.id_column = read.id_column
+        settings.written.update(read.written)
         first = pb.TrainRequest(settings=settings, request_id=options.get("request_id"))
         with self._calling() as stub:
             job: pb.Job = stub.Train(requests.upload(first, read, label)).job
@@ -165,19 +168,23 @@ class Client:
     def predict_rows(
         self,
         model: str,
-        rows: Sequence[tuple[str, Mapping[str, float | str | bool | None]]],
+        rows: Iterable[tuple[object, Mapping[str, object]]],
         *,
         fallback: bool = False,
         reasons: int = 0,
         exchange: Exchange = "root",
+        force: bool = False,
         timeout: float | None = None,
     ) -> pb.PredictResponse:
         """Online scoring of a few `(id, features)` pairs."""
         request = pb.PredictRequest(
-            model=model, fallback=fallback, reasons=reasons, exchange=requests.exchange_of(exchange)
+            model=model,
+            rows=[as_row(identifier, features) for identifier, features in rows],
+            fallback=fallback,
+            reasons=reasons,
+            exchange=requests.exchange_of(exchange),
+            force=force,
         )
-        for identifier, features in rows:
-            request.rows.add(id=identifier).features.update(features)
         with self._calling() as stub:
             response: pb.PredictResponse = stub.Predict(request, timeout=timeout)
             return response
@@ -232,7 +239,11 @@ class Client:
             settings.date_column
         )
         self._progress("read", 0)
-        return settings, read_table(table, id_column=settings.id_column, label=label, kinds=kinds, others=())
+        read = read_table(
+            table, id_column=settings.id_column, label=label, kinds=kinds, others=(), written=model.settings.written
+        )
+        settings.id_column = read.id_column
+        return settings, read
 
     @contextmanager
     def _scoring(self, upload: Iterator[pb.ScoreRequest]) -> "Iterator[tuple[pb.ScoreSummary, pa.RecordBatchReader]]":

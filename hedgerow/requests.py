@@ -31,6 +31,7 @@ class TrainOptions(TypedDict, total=False):
     monotone: Mapping[str, int]
     drop: Sequence[str]
     categorical: Sequence[str]
+    codes: Sequence[float] | Mapping[str, Sequence[float]]  # for every column, or for each one named
     request_id: str | None
     trees: int | None
     max_depth: int | None
@@ -52,6 +53,7 @@ class ScoreOptions(TypedDict, total=False):
     exchange: Exchange
     fallback: bool
     reasons: int
+    force: bool
 
 
 def exchange_of(name: str) -> "pb.Exchange":
@@ -79,6 +81,9 @@ def train_settings(name: str, id: str, label: str, partners: Sequence[str], opti
         no_baseline=not options.get("baseline", True),
         monotone=options.get("monotone"),
     )
+    codes = options.get("codes", ())
+    for column, values in (codes if isinstance(codes, Mapping) else {"": codes}).items():
+        settings.codes.extend(pb.Code(column=column, value=value) for value in values)
     for field in pb.TreeSettings.DESCRIPTOR.fields_by_name:
         if (value := options.get(field)) is not None:
             try:
@@ -91,13 +96,15 @@ def train_settings(name: str, id: str, label: str, partners: Sequence[str], opti
 def score_settings(model: pb.Model, options: ScoreOptions) -> pb.ScoreSettings:
     """Names the version, so that a promotion meanwhile cannot change the columns that were read."""
     _refuse_unknown(options, ScoreOptions)
+    id_column = options.get("id")
     return pb.ScoreSettings(
         model=model.model,
-        id_column=options.get("id") or model.settings.id_column,
+        id_column=model.settings.id_column if id_column is None else id_column,
         date_column=options.get("date"),
         exchange=exchange_of(options.get("exchange", "root")),
         fallback=options.get("fallback", False),
         reasons=options.get("reasons", 0),
+        force=options.get("force", False),
     )
 
 
@@ -115,9 +122,12 @@ def upload(first: Any, table: "Table", label: str | None = None) -> Iterator[Any
     import pyarrow as pa
 
     from hedgerow_common.rpc.streams import arrow_pieces
+    from hedgerow_common.tables.typed import as_booleans
 
     limits.check_active_rows(table.rows)
     columns = {table.id_column: table.ids, **table.features, **({label: table.label} if label else {})}
+    for name in table.booleans:  # whether they will do as numbers is for the model to say
+        columns[name] = as_booleans(columns[name])
     batches = pa.Table.from_arrays(list(columns.values()), list(columns)).to_batches(
         max_chunksize=_CELLS_A_BATCH // len(columns)
     )

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hedgerow_active import matching, profile, scoring, uploads
+from hedgerow_active import matching, new_values, profile, scoring, uploads
+from hedgerow_active.new_values import NewValues
 from hedgerow_active.partners import people
 from hedgerow_active.partners.joint import Joint
 from hedgerow_active.partners.link import Links
@@ -23,6 +25,7 @@ from hedgerow_common.arrays import blocks, scratch
 from hedgerow_common.cluster import runner_for
 from hedgerow_common.columns import Kind
 from hedgerow_common.errors import InputError
+from hedgerow_common.novelty import Novelty
 from hedgerow_common.runner import threads
 from hedgerow_common.tables.reader import read_table
 from hedgerow_common.v1 import model_service_pb2 as pb
@@ -37,6 +40,7 @@ class _Rows:
     id_column: str
     ids: pa.ChunkedArray
     buckets: NDArray[np.uint8]  # of our own columns
+    new_values: NewValues
     days: Days | None
 
     @property
@@ -51,6 +55,7 @@ class Batch:
         width = len(scorer.model.sizes) + (scorer.model.trees.trees if scorer.per_node else 0)
         self._block_rows = min(max(_CELLS_A_BLOCK // width, 256), _MOST_ROWS_A_BLOCK)
         self._matched = 0 if joint.outages else int((~joint.refused(slice(None))).sum())
+        self._new_values = table.new_values | new_values.of_partners(scorer, joint)
 
     def summary(self) -> pb.ScoreSummary:
         joint, rows = self._joint, self._table.rows
@@ -59,14 +64,24 @@ class Batch:
         )
         if blank := int(joint.shares[0].blank(slice(None)).sum()):
             warnings.append(f"{blank:,} rows have a blank id.")
+        new = new_values.count(self._scorer, self._new_values)
+        if new:
+            listed = ", ".join(f"{count:,} in {column}" for column, count in new.items())
+            warnings.append(f"Some rows have values that training never saw: {listed}. `new_values` marks them.")
         return pb.ScoreSummary(
-            model=self._scorer.name, rows=rows, matched=self._matched, snapshots=joint.snapshots, warnings=warnings
+            model=self._scorer.name,
+            rows=rows,
+            matched=self._matched,
+            snapshots=joint.snapshots,
+            warnings=warnings,
+            new_values=new,
         )
 
     def results(self) -> Iterator[pa.RecordBatch]:
         for start, scores in self._scores(self._blocks()):
-            ids = self._table.ids[start : start + len(scores.status)].combine_chunks()
-            yield _result(self._scorer, self._table.id_column, ids, scores)
+            rows = slice(start, start + len(scores.status))
+            ids = self._table.ids[rows].combine_chunks()
+            yield _result(self._scorer, self._table.id_column, ids, scores, _named(self._new_values, rows))
 
     def drift(self) -> pb.MeasureDriftResponse:
         model, rows = self._scorer.model, self._table.rows
@@ -128,20 +143,43 @@ def _read(scorer: Scorer, settings: pb.ScoreSettings, upload: Path, thread_count
     if dated and (scorer.per_node or kinds.setdefault(dated, Kind.DATE) != Kind.DATE):
         raise InputError("--date needs a column of dates, and --exchange root.")
     id_column = settings.id_column or scorer.model.description.settings.id_column
-    table = read_table(uploads.open_table(upload), id_column=id_column, kinds=kinds, others=())
+    table = read_table(
+        uploads.open_table(upload), id_column=id_column, kinds=kinds, others=(), written=scorer.model.written
+    )
     buckets = scratch((len(cuts), table.rows), np.uint8)
+    columns = [Novelty(column) for column in cuts]
 
-    def fill(_: None, number: int) -> None:
+    def fill(_: None, number: int) -> NDArray[np.bool_] | None:
+        """Also gives the rows with new values, if there are any."""
+        name = cuts[number].name
+        new = None
         for rows in blocks(table.rows):
-            buckets[number, rows] = cuts[number].buckets(table.features[cuts[number].name][rows])
+            buckets[number, rows], is_new = columns[number].place_all(
+                table.features[name][rows], name in table.booleans
+            )
+            if is_new.any():
+                new = scratch((table.rows,), np.bool_) if new is None else new
+                new[rows] = is_new
+        return new
 
-    list(threads(thread_count)(fill, None, range(len(cuts))))
+    filled = threads(thread_count)(fill, None, range(len(cuts)))
+    new = {column.name: rows for column, rows in zip(cuts, filled, strict=True) if rows is not None}
+    new_values.refuse_mismatches(scorer, columns)
     # The ids come from a mapping of their own, so that the pages of the other columns leave memory here.
     ids = read_table(uploads.open_table(upload), id_column=id_column, others=()).ids
-    return _Rows(table.id_column, ids, buckets, days_of(table.features[dated]) if dated else None)
+    return _Rows(table.id_column, ids, buckets, new, days_of(table.features[dated]) if dated else None)
 
 
-def _result(scorer: Scorer, id_column: str, ids: pa.Array, scores: Scores) -> pa.RecordBatch:
+def _named(new: NewValues, rows: slice) -> pa.Array:
+    """For each row, its columns with new values, parted by semicolons."""
+    names = pa.nulls(rows.stop - rows.start, pa.string())
+    for column, is_new in new.items():
+        longer = pc.binary_join_element_wise(names, column, "; ").fill_null(column)
+        names = pc.if_else(is_new[rows], longer, names)
+    return names.fill_null("")
+
+
+def _result(scorer: Scorer, id_column: str, ids: pa.Array, scores: Scores, new: pa.Array) -> pa.RecordBatch:
     def numbers(values: np.ndarray) -> pa.Array:
         return pa.array(values, mask=np.isnan(values))
 
@@ -164,4 +202,5 @@ def _result(scorer: Scorer, id_column: str, ids: pa.Array, scores: Scores) -> pa
         }
     if scorer.reasons:
         columns["base"] = numbers(scores.base)
+    columns["new_values"] = new
     return pa.record_batch({f"{id_column}_id" if id_column in columns else id_column: ids, **columns})

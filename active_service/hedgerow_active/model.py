@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from hedgerow_active.profile import Profile
 from hedgerow_active.trees.ensemble import Ensemble
 from hedgerow_active.trees.inputs import Columns
-from hedgerow_common.cuts import Cuts
+from hedgerow_common.cuts import Cuts, with_counts
 from hedgerow_common.errors import HedgerowError, StorageError
 from hedgerow_common.files import replacing
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.v1 import model_service_pb2 as pb
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,21 @@ class Model:
     def outputs(self) -> int:
         classes = len(self.description.classes)
         return classes if classes > 2 else 1
+
+    @cached_property
+    def written(self) -> dict[str, str]:
+        """Columns' decimal marks and date orders in the training table."""
+        return dict(self.description.settings.written)
+
+    @cached_property
+    def unseen_others(self) -> list[int]:
+        """The partners' text columns in which no training row was in "other"."""
+        columns = list(enumerate(self.description.columns))[len(self.cuts) :]
+        return [
+            number
+            for number, column in columns
+            if not column.ordered and column.size > 2 and not self.profile.counts[number, column.size - 1]
+        ]
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {
@@ -68,7 +83,10 @@ def load(path: Path, name: str) -> Model:
                 raise ValueError("compressed")
         with np.load(path, allow_pickle=False) as file:
             arrays = {key: file[key] for key in file.files}
-        if (stored := int(arrays["format"])) == FORMAT:
+        stored = int(arrays["format"])
+        if stored == 1:
+            return _checked(_from_format_1(arrays))
+        if stored == FORMAT:
             return _checked(arrays)
     except (OSError, ValueError, KeyError, TypeError, EOFError, MemoryError, *_DAMAGE):
         raise StorageError(
@@ -77,7 +95,14 @@ def load(path: Path, name: str) -> Model:
     raise StorageError(f"{name} has format {stored}; upgrade Hedgerow to open it.")
 
 
-_DAMAGE = (zipfile.BadZipFile, DecodeError, HedgerowError, RuntimeError, AttributeError, TokenError)
+_DAMAGE = (zipfile.BadZipFile, DecodeError, HedgerowError, RuntimeError, AttributeError, IndexError, TokenError)
+
+
+def _from_format_1(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Its cuts do not say what else a text column held, but the counts of its buckets do."""
+    cuts = json.loads(arrays["cuts"].tobytes())
+    upgraded = [with_counts(column, counts) for column, counts in zip(cuts, arrays["profile.counts"], strict=False)]
+    return {**arrays, "cuts": np.frombuffer(json.dumps(upgraded).encode(), np.uint8)}
 
 
 def _checked(arrays: dict[str, Any]) -> Model:

@@ -1,6 +1,7 @@
 """`Predict`: plain values in and out, within the caller's deadline."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +9,8 @@ import numpy as np
 from google.protobuf.struct_pb2 import Value
 from numpy.typing import NDArray
 
-from hedgerow_active import scoring
+from hedgerow_active import new_values, scoring
+from hedgerow_active.new_values import NewValues
 from hedgerow_active.partners import people
 from hedgerow_active.partners.link import Links
 from hedgerow_active.partners.listing import BRANCHES
@@ -19,6 +21,7 @@ from hedgerow_active.scoring import Scorer, Scores
 from hedgerow_common import limits
 from hedgerow_common.columns import name_key
 from hedgerow_common.errors import InputError, LimitError, UnavailableError
+from hedgerow_common.novelty import Novelty
 from hedgerow_common.tables.cells import check_id, read_cell
 from hedgerow_common.v1 import model_service_pb2 as pb
 
@@ -38,6 +41,7 @@ class _Answer(NamedTuple):
     snapshots: dict[str, str]
     outage: str
     scores: Scores
+    new_values: NewValues  # in partners' columns
 
 
 class Predictor:
@@ -55,14 +59,21 @@ class Predictor:
         left = np.inf if seconds_left is None else seconds_left
         seconds = min(_LONGEST_WAIT, max(_SHARE_OF_DEADLINE * left - _TIME_TO_REPLY, left / 2))
         asking = Asking(BRANCHES, scorer.per_node, Deadline(seconds), request_id, online=True)
-        ours = _Rows([row.id for row in rows], _own_buckets(scorer, rows))
+        own, new = _own_buckets(scorer, rows)
+        ours = _Rows([row.id for row in rows], own)
         # Only small requests that ask alike, with about the same time to spare, share their questions to partners.
         alike = scorer.name, scorer.fallback, scorer.reasons, scorer.per_node, round(seconds, 2)
         key = alike if len(rows) <= _FEW_ROWS else request_id
         answer, before = self._pooling.share(key, ours, partial(self._answer, scorer, asking))
         start = sum(len(earlier.ids) for earlier in before)
         response = pb.PredictResponse(model=scorer.name, snapshots=answer.snapshots, outage=answer.outage)
-        _add_predictions(response, scorer, ours.ids, answer.scores.of(slice(start, start + len(rows))))
+        our_part = slice(start, start + len(rows))
+        _add_predictions(response, scorer, ours.ids, answer.scores.of(our_part))
+        new |= {column: flags[our_part] for column, flags in answer.new_values.items()}
+        new_values.count(scorer, new)
+        for column, flags in new.items():
+            for row in np.flatnonzero(flags):
+                response.predictions[row].new_values.append(column)
         return response, answer.request_id
 
     def _answer(self, scorer: Scorer, asking: Asking, requests: list[_Rows]) -> _Answer:
@@ -76,28 +87,43 @@ class Predictor:
             except UnavailableError as error:  # in the middle of a per-node walk
                 joint.outages[""] = str(error)
                 block = scoring.gather(scorer, joint, own, 0)
-        return _Answer(
-            asking.request_id, joint.snapshots, " ".join(joint.outages.values()), scoring.score(scorer, block)
-        )
+        outage = " ".join(joint.outages.values())
+        scores = scoring.score(scorer, block)
+        return _Answer(asking.request_id, joint.snapshots, outage, scores, new_values.of_partners(scorer, joint))
 
 
-def _own_buckets(scorer: Scorer, rows: Sequence[pb.Row]) -> NDArray[np.uint8]:
+def _own_buckets(scorer: Scorer, rows: Sequence[pb.Row]) -> tuple[NDArray[np.uint8], NewValues]:
+    """The buckets are (own columns, rows)."""
+    columns = [Novelty(cuts) for cuts in scorer.model.cuts]
     buckets = bytearray()
-    for number, row in enumerate(rows, 1):
+    new: NewValues = defaultdict(lambda: np.zeros(len(rows), np.bool_))
+    for number, row in enumerate(rows):
         try:
             check_id(row.id)
-            fields, by_key = row.features.fields, None
-            for cuts in scorer.model.cuts:
-                if (value := fields.get(cuts.name)) is None:
-                    by_key = by_key or {name_key(name): fields[name] for name in fields}
-                    if (value := by_key.get(name_key(cuts.name))) is None:
-                        raise InputError(
-                            f"{scorer.name} needs the column {cuts.name!r}. Send null for a missing value."
-                        )
-                buckets.append(cuts.bucket(read_cell(_plain(value, cuts.name), cuts.kind, cuts.name)))
+            for column, value in zip(columns, _cells(scorer, row), strict=True):
+                bucket, is_new = column.place(value)
+                buckets.append(bucket)
+                if is_new:
+                    new[column.cuts.name][number] = True
         except InputError as error:
-            raise InputError(f"Row {number}: {error}") from None
-    return np.frombuffer(buckets, np.uint8).reshape(len(rows), -1).T
+            raise InputError(f"Row {number + 1}: {error}") from None
+    if new:
+        new_values.refuse_mismatches(scorer, columns)
+    return np.frombuffer(buckets, np.uint8).reshape(len(rows), -1).T, new
+
+
+def _cells(scorer: Scorer, row: pb.Row) -> Iterator[float | str | bool | None]:
+    """The row's value for each of the model's own columns."""
+    fields = row.features.fields
+    by_key = None
+    for cuts in scorer.model.cuts:
+        value = fields.get(cuts.name)
+        if value is None:
+            by_key = by_key or {name_key(name): fields[name] for name in fields}
+            value = by_key.get(name_key(cuts.name))
+        if value is None:
+            raise InputError(f"{scorer.name} needs the column {cuts.name!r}. Send null for a missing value.")
+        yield read_cell(_plain(value, cuts.name), cuts.kind, cuts.name, scorer.model.written.get(cuts.name))
 
 
 def _plain(value: Value, column: str) -> float | str | bool | None:

@@ -15,7 +15,7 @@ from hedgerow_active.partners.share import Days
 from hedgerow_active.trees.inputs import Target
 from hedgerow_common import digests
 from hedgerow_common.columns import Kind, name_key, role_kinds
-from hedgerow_common.cuts import MAX_BUCKETS, Cuts, cut
+from hedgerow_common.cuts import MAX_BUCKETS, Cuts, codes_that_share, cut
 from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.runner import threads
@@ -57,7 +57,11 @@ class Sample:
         # A copy, so that the upload can leave memory once its columns are cut.
         ids = pa.chunked_array([pa.concat_arrays([chunk]) for chunk in table.ids.chunks])
         self.people_by = cache(lambda rule: in_table(ids, rule))
-        self.cuts, self.buckets = _cut(features, table.rows, thread_count)
+        codes = _codes(features, settings.codes)
+        self.cuts, self.buckets = _cut(features, codes, table.rows, thread_count)
+        self.warnings = [
+            warning for cuts in self.cuts for warning in codes_that_share(cuts, features[cuts.name], codes[cuts.name])
+        ]
 
     def _checked_weights(self, column: pa.ChunkedArray) -> NDArray[np.float64]:
         weights = np.asarray(column, np.float64)
@@ -102,15 +106,23 @@ class Sample:
         return Target(values, self.classes, weights)
 
 
+def _codes(features: Mapping[str, pa.ChunkedArray], named: Sequence[pb.Code]) -> dict[str, list[float]]:
+    numeric = {name_key(name) for name, values in features.items() if kind_of(values) == Kind.NUMBER}
+    for code in named:
+        if code.column and name_key(code.column) not in numeric:
+            raise InputError(f"--code names {code.column!r}, which is not one of our own columns of numbers.")
+    return {name: [code.value for code in named if name_key(code.column) in ("", name_key(name))] for name in features}
+
+
 def _cut(
-    features: Mapping[str, pa.ChunkedArray], rows: int, thread_count: int
+    features: Mapping[str, pa.ChunkedArray], codes: Mapping[str, list[float]], rows: int, thread_count: int
 ) -> tuple[tuple[Cuts, ...], NDArray[np.uint8]]:
     names = sorted(features, key=name_key)
     buckets = np.empty((len(names), rows), np.uint8)
 
     def cut_column(_: None, number: int) -> Cuts:
         values = features[names[number]]
-        cuts = cut(names[number], kind_of(values), values, MAX_BUCKETS, _LEAST_BUCKET)
+        cuts = cut(names[number], kind_of(values), values, MAX_BUCKETS, _LEAST_BUCKET, codes=codes[names[number]])
         buckets[number] = cuts.buckets(values)
         return cuts
 

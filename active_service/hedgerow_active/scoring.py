@@ -29,6 +29,7 @@ class Scorer:
     fallback: bool
     reasons: int
     per_node: bool
+    force: bool
 
     def __post_init__(self) -> None:
         if self.fallback and not self.model.baseline:

@@ -19,9 +19,9 @@ from hedgerow_common.v1.model_service_pb2_grpc import add_ModelServiceServicer_t
 
 
 def serve(home: Home) -> None:
+    with runner_for(home.settings):  # a cluster that cannot be reached is better found now
+        state = State(home)
     with sole_service(home):
-        with runner_for(home.settings):  # a cluster that cannot be reached is better found now
-            state = State(home)
         internal = pem(identity.load(home, identity.INTERNAL_CA).certificate)
         gate = Gate(partial(clients.identify, state), limits.MAX_CLIENT_CALLS)
         server = build_server(home, lambda: internal, gate)

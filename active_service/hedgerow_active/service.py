@@ -55,7 +55,7 @@ class ModelService(ModelServiceServicer):
             call.caller.require(Rights.OPERATE)
         version = self._registry.resolve(asked.model)
         call.logged["model"] = str(version)
-        return Scorer(self._registry.load(version), str(version), asked.fallback, asked.reasons, per_node)
+        return Scorer(self._registry.load(version), str(version), asked.fallback, asked.reasons, per_node, asked.force)
 
     def Predict(self, asked: pb.PredictRequest, context: Call) -> pb.PredictResponse:
         with self._call(context, Rights.PREDICT) as call:
@@ -86,6 +86,7 @@ class ModelService(ModelServiceServicer):
             opening = first(stream)
             if opening.settings.fallback or opening.settings.reasons or settings.is_per_node(opening.settings.exchange):
                 raise InputError("Drift is measured under the root exchange, without fallback or reasons.")
+            opening.settings.force = True  # a column that has changed is what this is to find
             with self._batch(call, chain([opening], stream), lambda stage, done: None) as table:
                 return table.drift()
 

@@ -6,7 +6,9 @@ from hedgerow_active.trees.inputs import BoostingSettings, ForestSettings
 from hedgerow_common import clock, limits
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.names import check_name
+from hedgerow_common.tables.dates import ORDERS
 from hedgerow_common.tables.labels import Task
+from hedgerow_common.tables.numbers import MARKS
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 FOREST, BOOSTING = "forest", "boosting"
@@ -40,6 +42,8 @@ def completed(given: pb.TrainSettings) -> pb.TrainSettings:
         "--date runs under --exchange root only.": settings.date_column and per_node,
         "--monotone needs --algorithm boosting.": settings.monotone and not boosting,
         "A monotone constraint is 1 or -1.": not set(settings.monotone.values()) <= {1, -1},
+        "A column is written with '.', ',', 'dmy' or 'mdy'.": not set(settings.written.values()) <= {*MARKS, *ORDERS},
+        f"Give --code at most {limits.MAX_CODES:,} times.": len(settings.codes) > limits.MAX_CODES,
     }
     for message, is_fault in faults.items():
         if is_fault:

@@ -1,23 +1,18 @@
 """What the active party stores."""
 
+from pathlib import Path
+
 from hedgerow_active.tally import Tally
 from hedgerow_common.database import Database
 from hedgerow_common.home import Home
 
-_SCHEMA = """
-CREATE TABLE models (name TEXT, version INTEGER, file TEXT, description BLOB, PRIMARY KEY (name, version));
-CREATE TABLE promotions (position INTEGER PRIMARY KEY, name TEXT NOT NULL, version INTEGER NOT NULL);
-CREATE TABLE jobs (position INTEGER PRIMARY KEY, id TEXT UNIQUE NOT NULL, state INTEGER NOT NULL, job BLOB NOT NULL,
-                   settings BLOB NOT NULL, request_id TEXT UNIQUE, content_digest BLOB);
-CREATE TABLE clients (serial TEXT PRIMARY KEY, name TEXT NOT NULL, predict_only INTEGER NOT NULL,
-                      expires TEXT NOT NULL, revoked TEXT);
-"""
+FORMAT = 1
 
 
 class State:
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.database = Database(home, _SCHEMA)
+        self.database = Database(home, Path(__file__).with_name("migrations"), FORMAT)
         self.tally = Tally(self.database)
         self.model_folder = home.folder("models")
         self.upload_folder = home.folder("uploads")

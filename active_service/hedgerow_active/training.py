@@ -60,6 +60,7 @@ def _outline(links: Links, settings: pb.TrainSettings, sample: Sample, asking: A
     description = pb.Model(
         settings=settings, classes=sample.labels.classes, party=party, rows=sample.rows, release=version("hedgerow")
     )
+    description.warnings.extend(sample.warnings)
     description.settings.task = sample.labels.task
     if sample.classes == 2:
         description.settings.positive = sample.labels.classes[1]
@@ -128,7 +129,7 @@ class _Job:
             matching.low_match(joint, description.matched, sample.rows, sample.days is not None)
         )
         if not description.matched:
-            raise InputError(description.warnings[0])
+            raise InputError(description.warnings[-1])
         started = time.perf_counter()
         order, customers = sample.order(self._rules), sample.customers(self._rules)
         held_out = sample.held_out(customers)

@@ -1,10 +1,11 @@
 """A column's candidate splits, and the buckets that they make. Bucket 0 is for missing values."""
 
+import zlib
 from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,20 +14,49 @@ from numba import njit
 from numpy.typing import NDArray
 
 from hedgerow_common.arrays import read_only
-from hedgerow_common.columns import Kind
+from hedgerow_common.columns import Kind, name_key
+from hedgerow_common.edges import edges_for
+from hedgerow_common.tables.numbers import MISSING
+from hedgerow_common.tables.spellings import MISSING_BUCKET, Spellings, only_means_missing
 
 MAX_BUCKETS = 255
 _SEARCH_WIDTH = 256
+_MOST_RARE = 100_000
+_LONGEST_MISSING = max(map(len, MISSING))
+
+Value = float | str | bool | None
+
+
+class Texts(NamedTuple):
+    """A column of text by its distinct values, which is all that has to be looked up."""
+
+    distinct: list[str | None]
+    of_row: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, values: pa.ChunkedArray) -> "Texts":
+        chunks = values.dictionary_encode("encode").chunks  # which share one dictionary
+        if not chunks:
+            return cls([], np.empty(0, np.int32))
+        return cls(chunks[-1].dictionary.to_pylist(), np.concatenate([chunk.indices for chunk in chunks]))
 
 
 @dataclass(frozen=True)
 class Cuts:
-    """Numbers and dates above `edges[i]` are in bucket i + 2 or later. `categories[i]` is bucket i + 1."""
+    """Numbers and dates above `edges[i]` are in bucket i + 2 or later. `categories[i]` is bucket i + 1.
+
+    The last bucket of a text column is "other". The fields after `categories` say what else that column held when it
+    was cut.
+    """
 
     name: str
     kind: Kind
     edges: tuple[float, ...] = ()
     categories: tuple[str, ...] = ()
+    has_blanks: bool = True
+    other_share: float = 0.0  # of the filled cells
+    rare: tuple[int, ...] = ()  # checksums of the values in "other", if they are kept
+    respells: bool = True  # False if "other" may have held another spelling of a category, which must stay there
 
     def __post_init__(self) -> None:
         if self.size > MAX_BUCKETS + 1 or (self.categories if self.ordered else self.edges):
@@ -34,8 +64,16 @@ class Cuts:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Cuts":
-        edges, categories = tuple(map(float, stored["edges"])), tuple(map(str, stored["categories"]))
-        return cls(str(stored["name"]), Kind(stored["kind"]), edges, categories)
+        return cls(
+            str(stored["name"]),
+            Kind(stored["kind"]),
+            tuple(map(float, stored["edges"])),
+            tuple(map(str, stored["categories"])),
+            bool(stored["has_blanks"]),
+            float(stored["other_share"]),
+            tuple(map(int, stored["rare"])),
+            bool(stored["respells"]),
+        )
 
     @property
     def ordered(self) -> bool:
@@ -47,35 +85,111 @@ class Cuts:
         return len(self.edges) + len(self.categories) + 2
 
     def buckets(self, values: pa.ChunkedArray) -> NDArray[np.uint8]:
-        if not self.ordered:
-            known = pc.index_in(values, pa.array([None, *self.categories], pa.string()))
-            return np.asarray(known.fill_null(self.size - 1), np.uint8)
-        edges = np.full(_SEARCH_WIDTH, np.inf)
-        edges[: len(self.edges)] = self.edges
-        return _search(edges, read_only(_numbers(values)))
+        if self.ordered:
+            edges = np.full(_SEARCH_WIDTH, np.inf)
+            edges[: len(self.edges)] = self.edges
+            return _search(edges, read_only(_numbers(values)))
+        if not self.categories:  # such as names: any long text stands for all of them
+            is_short = pc.less_equal(pc.utf8_length(values), _LONGEST_MISSING)
+            values = pc.if_else(is_short, values, "x" * (_LONGEST_MISSING + 1))
+        texts = Texts.of(values)
+        return np.array([self.bucket(text) for text in texts.distinct], np.uint8)[texts.of_row]
 
-    def bucket(self, value: float | str | None) -> int:
+    def bucket(self, value: Value) -> int:
         """The same for one value."""
-        if isinstance(value, str):
-            return self._category_buckets.get(value, self.size - 1)
-        return 0 if value is None or value != value else 1 + bisect_left(self.edges, value)
+        if self.ordered:
+            return 0 if value is None or value != value else 1 + bisect_left(self.edges, float(value))
+        text = None if value is None else str(value)
+        bucket = self._category_buckets.get(text)
+        if bucket is None and (self.respells or text is None):
+            bucket = self.spellings.bucket(text)
+        if bucket is None and text is None and not self.respells:
+            return MISSING_BUCKET
+        return self.size - 1 if bucket is None else bucket
+
+    def was_rare(self, text: str | None) -> bool:
+        """Whether the column held this value, too seldom for a bucket of its own."""
+        return bool(self.rare) and _checksum(text or "") in self._rare
 
     @cached_property
-    def _category_buckets(self) -> dict[str, int]:
+    def spellings(self) -> Spellings:
+        return Spellings(self.categories, self.has_blanks)
+
+    @cached_property
+    def _category_buckets(self) -> dict[str | None, int]:
         return {category: bucket for bucket, category in enumerate(self.categories, 1)}
+
+    @cached_property
+    def _rare(self) -> frozenset[int]:
+        return frozenset(self.rare)
+
+
+def with_counts(stored: dict[str, Any], counts: NDArray[np.integer]) -> dict[str, Any]:
+    """Stored cuts of format 1 in today's form, given the rows that each bucket had."""
+    in_other = int(counts[len(stored["categories"]) + 1]) if stored["kind"] == Kind.TEXT else 0
+    return {
+        **stored,
+        "has_blanks": bool(counts[MISSING_BUCKET]),
+        "other_share": in_other / max(int(counts[1:].sum()), 1),
+        "rare": [],
+        "respells": not in_other,
+    }
 
 
 def cut(
-    name: str, kind: Kind, values: pa.ChunkedArray, most: int, least: int, order: Callable[[str], Any] = str
+    name: str,
+    kind: Kind,
+    values: pa.ChunkedArray,
+    most: int,
+    least: int,
+    order: Callable[[str], Any] = str,
+    codes: Sequence[float] = (),
 ) -> Cuts:
-    """At most `most` buckets of at least `least` rows. Categories are numbered by their `order`."""
+    """At most `most` buckets of at least `least` rows. Categories are numbered by their `order`.
+
+    Each of the `codes` gets a bucket of its own, as far as those limits allow.
+    """
     if kind == Kind.TEXT:
-        counts = pa.Table.from_struct_array(pc.value_counts(values.drop_null()))
-        counts = counts.filter(pc.greater_equal(counts["counts"], least))
-        frequent = counts.sort_by([("counts", "descending"), ("values", "ascending")])["values"][: most - 1]
-        return Cuts(name, kind, categories=tuple(sorted(frequent.to_pylist(), key=order)))
+        return _cut_text(name, values, most, least, order)
     ascending = np.sort(_numbers(values))
-    return Cuts(name, kind, edges=tuple(_edges(ascending[: np.searchsorted(ascending, np.nan)], most, least).tolist()))
+    filled = ascending[: np.searchsorted(ascending, np.nan)]
+    return Cuts(name, kind, edges=tuple(edges_for(filled, most, least, codes if kind == Kind.NUMBER else ())))
+
+
+def _cut_text(name: str, values: pa.ChunkedArray, most: int, least: int, order: Callable[[str], Any]) -> Cuts:
+    counted = pa.Table.from_struct_array(pc.value_counts(values.drop_null()))
+    frequent = counted.filter(pc.greater_equal(counted["counts"], least))
+    frequent = frequent.sort_by([("counts", "descending"), ("values", "ascending")])["values"][: most + len(MISSING)]
+    categories = [text for text in frequent.to_pylist() if not only_means_missing(text)]
+    has_blanks = values.null_count >= least or len(categories) < len(frequent)
+    cuts = Cuts(name, Kind.TEXT, categories=tuple(sorted(categories[: most - 1], key=order)), has_blanks=has_blanks)
+    if not cuts.categories:
+        return replace(cuts, other_share=float(counted.num_rows > 0))
+    buckets, counts = cuts.buckets(counted["values"]), np.asarray(counted["counts"])
+    in_other = buckets == cuts.size - 1
+    rare = counted.filter(in_other).sort_by([("counts", "descending"), ("values", "ascending")])["values"]
+    return replace(
+        cuts,
+        other_share=float(counts[in_other].sum() / counts[buckets != MISSING_BUCKET].sum()),
+        rare=tuple(sorted(set(map(_checksum, rare[:_MOST_RARE].to_pylist())))),
+    )
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(name_key(text).encode())
+
+
+def codes_that_share(cuts: Cuts, values: pa.ChunkedArray, codes: Sequence[float]) -> list[str]:
+    """A warning for each code that the column holds, and that got no bucket of its own."""
+    if cuts.kind != Kind.NUMBER or not codes:
+        return []
+    numbers, sizes = _numbers(values), np.bincount(cuts.buckets(values), minlength=cuts.size)
+    return [
+        f"The code {code:g} of {cuts.name} shares its bucket: it or its neighbours have too few rows, or there are "
+        "too few buckets."
+        for code in codes
+        if 0 < np.count_nonzero(numbers == code) < sizes[cuts.bucket(code)]
+    ]
 
 
 def _numbers(values: pa.ChunkedArray) -> NDArray[np.float64]:
@@ -95,42 +209,3 @@ def _search(edges: NDArray[np.float64], values: NDArray[np.float64]) -> NDArray[
             below += step * np.uint64(edges[below + step - np.uint64(1)] < value)
         buckets[row] = (below + np.uint64(1)) * np.uint64(value == value)
     return buckets
-
-
-@njit(nogil=True, cache=True)
-def _edges(ascending: NDArray[np.float64], most: int, least: int) -> NDArray[np.float64]:
-    """A value that dominates gets a bucket of its own, and the rest share the other buckets evenly."""
-    counts = np.zeros(len(ascending) + 1, np.int32)
-    distinct = 0
-    for row in range(len(ascending)):
-        distinct += row == 0 or ascending[row] != ascending[row - 1]
-        counts[distinct - 1] += 1
-
-    heavy = np.zeros(distinct + 1, np.bool_)
-    light_rows, heavy_values, found = len(ascending), 0, True
-    while found:
-        found = False
-        for value in range(distinct):
-            dominates = counts[value] >= least and counts[value] * (most - heavy_values) >= light_rows
-            if dominates and not heavy[value] and heavy_values < most - 1:
-                heavy[value] = found = True
-                light_rows -= counts[value]
-                heavy_values += 1
-
-    edges = np.empty(most - 1)
-    made = held = end = 0
-    for value in range(distinct - 1):
-        held += counts[value]
-        end += counts[value]
-        heavy_values -= heavy[value]
-        light_rows -= 0 if heavy[value] else counts[value]
-        light_buckets = most - made - heavy_values  # this one included
-        full = heavy[value + 1] or held * light_buckets >= held + light_rows
-        closes = heavy[value] or (full and light_buckets > (light_rows > 0))
-        if closes and min(held, len(ascending) - end) >= least and made < most - 1:
-            low, high = ascending[end - 1], ascending[end]
-            middle = low / 2 + high / 2
-            edges[made] = (middle if low <= middle < high else low) + 0.0  # adding 0 drops the sign of -0.0
-            made += 1
-            held = 0
-    return edges[:made]

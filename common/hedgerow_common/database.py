@@ -4,25 +4,22 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
-from hedgerow_common.errors import StorageError
+from filelock import FileLock, Timeout
+
+from hedgerow_common.errors import ConflictError, StorageError
 from hedgerow_common.home import Home
-
-FORMAT = 1
-
-_SHARED_SCHEMA = """
-CREATE TABLE peers (name TEXT PRIMARY KEY, fingerprint TEXT UNIQUE NOT NULL, ca BLOB NOT NULL,
-                    address TEXT, daily_ids INTEGER);
-CREATE TABLE usage (day TEXT, peer TEXT, ids_tested INTEGER, rows_named INTEGER, rows_served INTEGER,
-                    PRIMARY KEY (day, peer)) WITHOUT ROWID;
-"""
 
 
 class Database:
-    """One connection behind a lock: threads that queue on a lock wake at once, while SQLite's own waiting sleeps."""
+    """One connection behind a lock: threads that queue on a lock wake at once, while SQLite's own waiting sleeps.
 
-    def __init__(self, home: Home, schema: str) -> None:
+    Opening brings it to the `wanted` format, by the migrations in the folder `revisions`.
+    """
+
+    def __init__(self, home: Home, revisions: Path, wanted: int) -> None:
         self._path = home.state / "state.db"
         self._path.touch(mode=0o600)
         self._lock = threading.RLock()
@@ -30,13 +27,28 @@ class Database:
         self._connection.row_factory = sqlite3.Row
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
             self.run(f"PRAGMA {pragma}")
-        with self.transaction():
-            stored = self.all("PRAGMA user_version")[0][0]
-            if stored > FORMAT:
-                raise StorageError(f"{self._path} has format {stored}; upgrade Hedgerow to open it.")
-            if stored == 0:
-                for statement in f"{_SHARED_SCHEMA}{schema}PRAGMA user_version={FORMAT}".split(";"):
-                    self.run(statement)
+        if self._format() != wanted:
+            with FileLock(home.state / "upgrade.lock", mode=0o600):
+                self._upgrade(home, revisions, wanted)
+
+    def _format(self) -> int:
+        return int(self.all("PRAGMA user_version")[0][0])
+
+    def _upgrade(self, home: Home, revisions: Path, wanted: int) -> None:
+        from hedgerow_common.migrations import upgrade
+
+        stored = self._format()
+        if stored > wanted:
+            raise StorageError(f"{self._path} has format {stored}; upgrade Hedgerow to open it.")
+        if stored == wanted:  # another process was first
+            return
+        try:
+            with FileLock(home.service_lock, blocking=False, mode=0o600):
+                upgrade(self._path, revisions, wanted)
+        except Timeout:
+            raise ConflictError(
+                f"An older release is still serving {home.path}. Stop it, and run `hedgerow serve` again."
+            ) from None
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)

@@ -96,6 +96,11 @@ class Home:
         """Where the running service notes the address of its metrics."""
         return self.state / "metrics-url"
 
+    @property
+    def service_lock(self) -> Path:
+        """Held by the running service."""
+        return self.state / "service.lock"
+
     def folder(self, name: str) -> Path:
         return private_folder(self.state / name)
 

@@ -1,28 +1,43 @@
-"""An id's digest: BLAKE2b-128 of its normalised text in UTF-8."""
+"""An id's digest: BLAKE2b-128 of its normalised text in UTF-8. A blank id has none, and nor has a word for one."""
 
 import hashlib
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 from numba import njit
 from numpy.typing import NDArray
 
-from hedgerow_common.digests import DIGEST_BYTES, Digests, from_bytes
+from hedgerow_common.digests import DIGEST_BYTES, Digests, find, from_bytes, unique
 from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule, normalise
 from hedgerow_common.psi.blake2b import hash_slices
 from hedgerow_common.runner import threads
+from hedgerow_common.tables.numbers import MISSING
 
 _ROWS_A_TASK = 1 << 16
 _DROPPED = 255
 _TRIMMED = np.array([not normalise(chr(code), IdRule.EXACT) for code in range(128)])
+# Two rows that both say NULL are not the same person.
+_PLACEHOLDERS = MISSING | {"unknown", "missing", "nil", "undefined", "(null)", "(blank)", "#ref!", "#value!"}
 
 
 def digest_id(id: str, rule: IdRule) -> bytes | None:
     """None if the id is blank once normalised."""
-    text = normalise(id, rule).encode(errors="surrogatepass")
-    return hashlib.blake2b(text, digest_size=DIGEST_BYTES).digest() if text else None
+    text = normalise(id, rule)
+    return None if text.lower() in _PLACEHOLDERS else _digest(text)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=DIGEST_BYTES).digest()
+
+
+@cache
+def placeholder_digests() -> Digests:
+    """What the words for a blank id would hash to, in every mixture of letter cases. Sorted."""
+    cases = (product(*({letter, letter.upper()} for letter in word)) for word in _PLACEHOLDERS)
+    return unique(from_bytes(b"".join(_digest("".join(letters)) for case in cases for letters in case)))[0]
 
 
 def digest_ids(ids: pa.ChunkedArray, rule: IdRule) -> tuple[Digests, NDArray[np.bool_]]:
@@ -45,6 +60,11 @@ def _digest_block(rule: IdRule, ids: pa.ChunkedArray) -> tuple[Digests, NDArray[
     offsets.flags.writeable = text.flags.writeable = False  # one signature to compile, whoever made the buffers
     text, offsets, is_ascii = _normalise_ascii(text, offsets, _TRIMMED, _ascii_table(rule))
     digests, present = hash_slices(text, offsets), offsets[1:] > offsets[:-1]
+    # No placeholder begins with a digit, which spares most ids the search.
+    filled = np.flatnonzero(present)
+    first = text[offsets[filled]]
+    words = filled[(first < ord("0")) | (first > ord("9"))]
+    present[words] = find(placeholder_digests(), digests[words]) < 0
     digests[~present] = 0
     if not is_ascii.all():
         try:

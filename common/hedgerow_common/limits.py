@@ -5,6 +5,7 @@ from hedgerow_common.errors import LimitError
 MAX_ROWS = 200_000_000
 MAX_COLUMNS = 10_000
 MAX_CLASSES = 100
+MAX_CODES = 1_000
 
 PART_BYTES = 1 << 20
 MAX_EVALUATE_IDS = 4_096

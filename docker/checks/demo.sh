@@ -48,7 +48,7 @@ check "a few rows are scored, with reasons" says ",ok,credit@1" inside lender \
   sh -c "head -6 applicants.csv >/tmp/few.csv && hedgerow predict credit /tmp/few.csv --reasons 2"
 check "the per-node exchange scores" says ",ok,credit@1" inside lender hedgerow predict credit /tmp/few.csv --exchange per-node
 check "a report is drawn" inside lender hedgerow report credit --output /hedgerow/report.html
-check "the sql extra is there" inside shop python -c "import sqlalchemy"
+check "databases can be read" inside shop python -c "import sqlalchemy"
 check "the lender compiled nothing to train and predict" compiled_nothing lender
 check "the shop compiled nothing to answer" compiled_nothing shop
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from hedgerow.cli import options, views
-from hedgerow.cli.options import AsJson, HomePath, administration, listed
+from hedgerow.cli.options import AsJson, HomePath, administration
 from hedgerow.cli.output import print_json, print_rows, progress_bars
+from hedgerow_common.columns import name_key
 from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.tables.source import Source
@@ -47,6 +48,7 @@ def add(
     epsilon: Epsilon = None,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
+    codes: options.Codes = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     query: options.Query = None,
@@ -58,7 +60,7 @@ def add(
     from hedgerow_passive import loading
 
     source = Source(table, encoding, sheet, query, decimal, date_order)
-    cutting = _cutting(columns, drop, categorical, buckets, min_bucket, epsilon)
+    cutting = _cutting(columns, drop, categorical, codes, buckets, min_bucket, epsilon)
     with progress_bars() as progress:
         progress("read", 0)
         loaded = loading.add(administration(home).passive, name, source, id_column, normalise, cutting, as_of, progress)
@@ -72,14 +74,16 @@ def update(
     home: HomePath,
     as_of: AsOf = None,
     new_cuts: Annotated[
-        bool, Option("--new-cuts", help="Make a new cut table. Models trained on the old one can no longer score.")
+        bool, Option("--new-cuts", help="Make a new cut table. The old one is served too, until `dataset retire`.")
     ] = False,
+    force: Annotated[bool, Option("--force", help="Load it however unlike the current snapshot it is.")] = False,
     columns: Annotated[list[str] | None, Option(help=f"With --new-cuts. {_COLUMNS}")] = None,
     buckets: Buckets = None,
     min_bucket: MinBucket = None,
     epsilon: Epsilon = None,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
+    codes: options.Codes = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     query: options.Query = None,
@@ -87,25 +91,48 @@ def update(
     date_order: options.DateOrder = None,
     as_json: AsJson = False,
 ) -> None:
-    """Load a new snapshot under the same cut table, and swap it in once its tags are ready."""
-    from hedgerow_passive import loading
+    """Load a new snapshot, check it against the current one, and swap it in once its tags are ready."""
+    from hedgerow_passive import refreshing
 
-    source, cutting = (
-        Source(table, encoding, sheet, query, decimal, date_order),
-        (columns, drop, categorical, buckets, min_bucket, epsilon),
-    )
-    if any(cutting) and not new_cuts:
+    source = Source(table, encoding, sheet, query, decimal, date_order)
+    cut_options = (columns, drop, categorical, codes, buckets, min_bucket, epsilon)
+    if any(cut_options) and not new_cuts:
         raise InputError("Columns, buckets and noise belong to the cut table. To change them, add --new-cuts.")
+    cutting = _cutting(*cut_options) if new_cuts else None
     with progress_bars() as progress:
         progress("read", 0)
-        loaded = loading.update(
-            administration(home).passive, name, source, as_of, _cutting(*cutting) if new_cuts else None, progress
-        )
+        loaded = refreshing.update(administration(home).passive, name, source, as_of, cutting, force, progress)
     print_json(loaded) if as_json else print(views.loaded(loaded))
 
 
+@app.command()
+def rollback(name: Name, home: HomePath, as_json: AsJson = False) -> None:
+    """Undo the last update. People who were erased since then stay erased."""
+    from hedgerow_passive import refreshing
+
+    with progress_bars() as progress:
+        result = refreshing.roll_back(administration(home).passive, name, progress)
+    print_json(result) if as_json else print(views.rolled_back(result))
+
+
+@app.command()
+def retire(
+    name: Name,
+    home: HomePath,
+    cut_table: Annotated[str | None, Argument(help="By default, every cut table but the latest.")] = None,
+) -> None:
+    """Stop serving an older cut table. Models trained on it can no longer score."""
+    from hedgerow_passive import refreshing
+
+    print(f"Retired cut table {', '.join(refreshing.retire(administration(home).passive, name, cut_table))}.")
+
+
 def _cutting(
-    columns: list[str] | None, drop: list[str] | None, categorical: list[str] | None, *disclosure: list[str] | None
+    columns: list[str] | None,
+    drop: list[str] | None,
+    categorical: list[str] | None,
+    codes: list[str] | None,
+    *disclosure: list[str] | None,
 ) -> "Cutting":
     from hedgerow_passive.disclosure import Choices
     from hedgerow_passive.loading import Cutting
@@ -125,7 +152,10 @@ def _cutting(
                 raise InputError(
                     f"--{setting.replace('_', '-')} takes a number, or COLUMN=NUMBER; not {text!r}."
                 ) from None
-    return Cutting(listed(columns) or None, listed(drop), listed(categorical), Choices(changes.pop("", {}), changes))
+    for column, numbers in options.codes_by_column(codes).items():
+        changes[column]["codes"] = numbers
+    named = [text for text in columns or [] if text.strip()]
+    return Cutting(named or None, drop or [], categorical or [], Choices(changes.pop("", {}), changes))
 
 
 @app.command()
@@ -152,11 +182,21 @@ def publish(
     """Let peers see columns' names or descriptions, which are otherwise opaque."""
     from hedgerow_passive import data_sets
 
-    if not (columns or describe) or not all("=" in text for text in describe or []):
+    state = administration(home).passive
+    known = set(map(name_key, data_sets.column_names(state, name)))
+    names = dict(_assignment(text, known) for text in columns or [])
+    descriptions = dict(_assignment(text, known) for text in describe or [])
+    if not (names or descriptions) or None in descriptions.values():
         raise InputError("Name the columns to publish, or give --describe COLUMN=TEXT.")
-    names = {column: public if equals else None for column, equals, public in (c.partition("=") for c in columns or [])}
-    data_sets.publish(administration(home).passive, name, names, dict(text.split("=", 1) for text in describe or []))
+    data_sets.publish(state, name, names, descriptions)
     print(f"Published. Models trained from now on carry these names; `hedgerow dataset show {name}` lists them.")
+
+
+def _assignment(text: str, known: set[str]) -> tuple[str, str | None]:
+    """COLUMN or COLUMN=TEXT. Either part may hold = too, so the column is the longest start that names one."""
+    pieces = text.split("=")
+    count = next((n for n in range(len(pieces), 1, -1) if name_key("=".join(pieces[:n])) in known), 1)
+    return "=".join(pieces[:count]), "=".join(pieces[count:]) if pieces[count:] else None
 
 
 @app.command()
@@ -188,7 +228,7 @@ def forget(
 
 @app.command()
 def remove(name: Name, home: HomePath) -> None:
-    """Delete a data set with its cut table and grants. Models trained on it can no longer score."""
+    """Delete a data set with its cut tables and grants. Models trained on it can no longer score."""
     from hedgerow_passive import data_sets
 
     data_sets.remove(administration(home).passive, name)
@@ -201,5 +241,10 @@ def list_data_sets(home: HomePath, as_json: AsJson = False) -> None:
     from hedgerow_passive import data_sets, snapshots
 
     state = administration(home).passive
-    rows = [{"data_set": name, **s.summary} for name in data_sets.names(state) for s in snapshots.of(state, name)]
+    rows = [
+        {"data_set": name, **snapshot.summary}
+        for name in data_sets.names(state)
+        for cut_table in data_sets.get(state, name).cut_tables
+        for snapshot in snapshots.served(state, cut_table)
+    ]
     print_rows(rows, as_json, "No data sets. Add one with `hedgerow dataset add`.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from hedgerow.cli.output import progress_bars
+from hedgerow_common.errors import InputError
 from hedgerow_common.home import Home
 
 if TYPE_CHECKING:
@@ -43,6 +44,22 @@ Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, whe
 DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="Day or month first, where dates leave it open.")]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMNS", help="Leave these out. Commas, or repeat.")]
 Categorical = Annotated[list[str] | None, Option(metavar="COLUMNS", help="Read these as text. Commas, or repeat.")]
+Codes = Annotated[
+    list[str] | None,
+    Option("--code", metavar="[COLUMN=]NUMBER", help="A code such as -999, which gets a bucket of its own. Repeats."),
+]
+
+
+def codes_by_column(typed: list[str] | None) -> dict[str, list[float]]:
+    """Those for every column are under the name ""."""
+    codes: dict[str, list[float]] = {}
+    for text in typed or []:
+        column, _, number = text.rpartition("=")
+        try:
+            codes.setdefault(column, []).append(float(number))
+        except ValueError:
+            raise InputError(f"--code takes one number, or COLUMN=NUMBER; not {text!r}.") from None
+    return codes
 
 
 def listed(values: list[str] | None) -> list[str]:

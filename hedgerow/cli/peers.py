@@ -85,7 +85,7 @@ def _grant(
         raise InputError("--columns and --expires belong to a grant: add --dataset.")
     lines = []
     for data_set in listed(data_sets):
-        made = grants.grant(state, peer, data_set, listed(columns) if columns else None, expires)
+        made = grants.grant(state, peer, data_set, columns or None, expires)
         until = f"until {made.expires}" if made.expires else "without expiry"
         lines.append(f"Granted {peer} {len(made.column_names):,} columns of {data_set}, {until}.")
     return [*lines, f"{peer} may test or name {quota.set_daily_ids(state, peer, daily_ids):,} ids a day."]
@@ -133,7 +133,7 @@ def list_peers(home: HomePath, as_json: AsJson = False) -> None:
                 "data_set": grant.data_set,
                 "columns": grant.column_names if as_json else len(grant.column_names),
                 "expires": grant.expires,
-                "tags": grants.current_tags(admin.passive, grant).state,
+                "tags": grants.tags_state(admin.passive, grant),
             }
             for grant in grants.every(admin.passive)
             if grant.peer == peer.name

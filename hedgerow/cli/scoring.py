@@ -18,6 +18,7 @@ IdColumn = Annotated[str | None, Option("--id", metavar="COLUMN", help="The id c
 Fallback = Annotated[
     bool, Option("--fallback", help="Score rows that are unmatched, or whose partner is down, from our own columns.")
 ]
+Force = Annotated[bool, Option("--force", help="Score even if a column is plainly not what the model was trained on.")]
 
 
 @app.command()
@@ -32,6 +33,7 @@ def predict(
     reasons: Annotated[
         int, Option(metavar="K", min=0, max=100, help="Add the K columns that moved each score most.")
     ] = 0,
+    force: Force = False,
     date: options.Date = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
@@ -48,7 +50,15 @@ def predict(
     source = Source(table, encoding, sheet, query, decimal, date_order)
     with connected(home) as client:
         summary = client.predict_to(
-            model, source, output, id=id_column, date=date, exchange=exchange, fallback=fallback, reasons=reasons
+            model,
+            source,
+            output,
+            id=id_column,
+            date=date,
+            exchange=exchange,
+            fallback=fallback,
+            reasons=reasons,
+            force=force,
         )
     for warning in summary.warnings:
         remark(f"Warning: {warning}")
@@ -71,6 +81,7 @@ def evaluate(
     ] = None,
     id_column: IdColumn = None,
     fallback: Fallback = False,
+    force: Force = False,
     date: options.Date = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
@@ -83,7 +94,7 @@ def evaluate(
     source = Source(table, encoding, sheet, query, decimal, date_order)
     with connected(home) as client:
         result = client.evaluate(
-            model, source, against=against, label=label, id=id_column, date=date, fallback=fallback
+            model, source, against=against, label=label, id=id_column, date=date, fallback=fallback, force=force
         )
     print_json(result) if as_json else print(views.comparison(result))
 

@@ -53,6 +53,7 @@ def train(
     ] = None,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
+    codes: options.Codes = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     query: options.Query = None,
@@ -84,9 +85,10 @@ def train(
             weight=weight,
             balance=balance,
             baseline=baseline,
-            monotone=dict(map(_constraint, listed(monotone))),
-            drop=listed(drop),
-            categorical=listed(categorical),
+            monotone=_constraints(monotone or []),
+            drop=drop or [],
+            categorical=categorical or [],
+            codes=options.codes_by_column(codes),
             request_id=request_id,
             trees=trees,
             max_depth=max_depth,
@@ -102,9 +104,14 @@ def train(
     print_json(result) if as_json else print(views.queued(result) if detach else views.model(result))
 
 
-def _constraint(text: str) -> tuple[str, int]:
-    column, _, direction = text.rpartition("=")
+def _constraints(typed: list[str]) -> dict[str, int]:
     directions = {"up": 1, "1": 1, "+1": 1, "down": -1, "-1": -1}
-    if not column or direction not in directions:
-        raise InputError(f"--monotone takes COLUMN=up or COLUMN=down; not {text!r}.")
-    return column, directions[direction]
+    constraints = {}
+    for text in typed:
+        # With one direction there is one column, whatever commas its name has.
+        for piece in listed([text]) if text.count("=") > 1 or text.startswith('"') else [text]:
+            column, _, direction = piece.rpartition("=")
+            if not column or direction not in directions:
+                raise InputError(f"--monotone takes COLUMN=up or COLUMN=down; not {piece!r}.")
+            constraints[column] = directions[direction]
+    return constraints

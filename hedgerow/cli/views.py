@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from hedgerow.cli.output import LONG_TABLE, cell, table
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hedgerow_common.v1 import model_service_pb2 as pb
     from hedgerow_passive.loading import Loaded
     from hedgerow_passive.preview import Preview
+    from hedgerow_passive.refreshing import RolledBack
 
 _METRICS = {"auc": "AUC", "ks": "KS", "accuracy": "accuracy", "log_loss": "log loss", "r2": "R²", "rmse": "RMSE"}
 _TOP_COLUMNS = 8
@@ -38,12 +39,32 @@ def loaded(result: Loaded) -> str:
         f"Loaded {result.rows:,} people into {result.data_set} "
         f"(snapshot {result.snapshot}, cut table {result.cut_table})."
     ]
+    if result.joined is not None:
+        lines.append(f"{result.joined:,} people are new and {result.left:,} have gone.")
+        lines.append(f"`hedgerow dataset rollback {result.data_set}` undoes this update.")
     if not result.current:
         lines.append("It is kept for back-tests; a later snapshot stays the current one.")
     if result.blank_ids or result.forgotten:
         lines.append(f"Left out: {result.blank_ids:,} rows with a blank id, and {result.forgotten:,} forgotten people.")
     lines += [f"Not shared: {cell(name)} ({reason})." for name, reason in result.withheld.items()]
+    lines += _older_cut_tables(result.data_set, result.older_cut_tables)
+    lines += [f"Warning: {cell(warning)}" for warning in result.warnings]
     return _paragraphs(_columns(result.columns), "\n".join(lines))
+
+
+def _older_cut_tables(data_set: str, cut_tables: Sequence[str]) -> list[str]:
+    return [
+        f"Peers can still get the buckets of the older cut table {one}, with the columns and noise that it had, "
+        f"until you run `hedgerow dataset retire {data_set}`."
+        for one in cut_tables
+    ]
+
+
+def rolled_back(result: RolledBack) -> str:
+    text = f"Undid the last update. {result.data_set} serves snapshot {result.snapshot}, of {result.rows:,} people."
+    if result.dropped_cut_table:
+        text += f"\nIts cut table {result.dropped_cut_table} is gone, so models trained on that can no longer score."
+    return text
 
 
 def preview(shown: Preview) -> str:
@@ -65,9 +86,11 @@ def preview(shown: Preview) -> str:
         )
     else:
         lines.append("Buckets carry no noise; --epsilon adds it.")
+    lines += _older_cut_tables(shown.data_set, shown.older_cut_tables)
+    kept = f"Kept for a rollback, and not served:\n{table(shown.kept_for_rollback)}" if shown.kept_for_rollback else ""
     footer = f"Ids are compared by the rule `{shown.id_rule}`. Cut table {shown.cut_table}, with these snapshots:"
     return _paragraphs(
-        table([vars(column) for column in shown.columns]), "\n".join(lines), f"{footer}\n{table(shown.snapshots)}"
+        table([vars(column) for column in shown.columns]), "\n".join(lines), f"{footer}\n{table(shown.snapshots)}", kept
     )
 
 

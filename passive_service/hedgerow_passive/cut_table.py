@@ -4,12 +4,12 @@ import hmac
 import json
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
 import pyarrow as pa
 
-from hedgerow_common.columns import name_key
+from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.cuts import Cuts, cut
 from hedgerow_common.errors import StaleError
 from hedgerow_common.runner import threads
@@ -22,6 +22,7 @@ from hedgerow_passive.state import State
 class CutColumn:
     cuts: Cuts
     disclosure: Disclosure
+    written: str | None  # its decimal mark or date order, in the table that it was cut from
 
 
 @dataclass(frozen=True)
@@ -35,21 +36,34 @@ class CutTable:
     def names(self) -> list[str]:
         return [column.cuts.name for column in self.columns]
 
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {column.cuts.name: column.cuts.kind for column in self.columns}
+
+    @property
+    def written(self) -> dict[str, str]:
+        return {column.cuts.name: column.written for column in self.columns if column.written}
+
     def store(self, state: State, data_set: str) -> None:
         columns = json.dumps([asdict(column) for column in self.columns])
-        state.database.run("REPLACE INTO cut_tables VALUES (?, ?, ?)", data_set, self.id, columns)
+        state.database.run("INSERT INTO cut_tables VALUES (NULL, ?, ?, ?)", self.id, data_set, columns)
 
 
-def make(state: State, values_of: Callable[[str], pa.ChunkedArray], disclosures: Mapping[str, Disclosure]) -> CutTable:
+def make(
+    state: State,
+    values_of: Callable[[str], pa.ChunkedArray],
+    disclosures: Mapping[str, Disclosure],
+    written: Mapping[str, str],
+) -> CutTable:
     def cut_column(_: None, name: str) -> CutColumn:
         values, disclosure, key = values_of(name), disclosures[name], state.key("categories", name_key(name))
 
         def order(category: str) -> bytes:
             return hmac.digest(key, category.encode(), "sha256")
 
-        return CutColumn(
-            cut(name, kind_of(values), values, disclosure.buckets, disclosure.min_bucket, order), disclosure
-        )
+        cuts = cut(name, kind_of(values), values, disclosure.buckets, disclosure.min_bucket, order, disclosure.codes)
+        # A rare value may be one person's, and erasure could not reach it here.
+        return CutColumn(replace(cuts, rare=()), disclosure, written.get(name))
 
     columns = threads(state.home.settings.threads)(cut_column, None, sorted(disclosures, key=name_key))
     return CutTable(uuid.uuid4().hex[:16], tuple(columns))
@@ -60,5 +74,12 @@ def load(state: State, cut_table: str) -> CutTable:
     row = state.database.one("SELECT columns FROM cut_tables WHERE id = ?", cut_table)
     if row is None:
         raise StaleError("The data set has just changed. Try again.")
-    columns = (CutColumn(Cuts.from_dict(c["cuts"]), Disclosure(**c["disclosure"])) for c in json.loads(row[0]))
+    columns = (
+        CutColumn(Cuts.from_dict(c["cuts"]), Disclosure(**c["disclosure"]), c["written"]) for c in json.loads(row[0])
+    )
     return CutTable(cut_table, tuple(columns))
+
+
+def delete(state: State, cut_table: str) -> None:
+    """With its snapshots."""
+    state.database.run("DELETE FROM cut_tables WHERE id = ?", cut_table)

@@ -20,9 +20,13 @@ class DataSet:
     name: str
     id_column: str
     id_rule: IdRule
-    cut_table: str
-    snapshot: str  # the current one
     erasures: int
+    cut_tables: tuple[str, ...]  # all that are served, oldest first
+
+    @property
+    def cut_table(self) -> str:
+        """The one that new models are trained on."""
+        return self.cut_tables[-1]
 
 
 def names(state: State) -> list[str]:
@@ -30,29 +34,39 @@ def names(state: State) -> list[str]:
 
 
 def get(state: State, name: str) -> DataSet:
-    row = state.database.one("SELECT * FROM data_sets WHERE name = ?", name)
-    if row is None:
+    rows = state.database.all(
+        """SELECT id_column, id_rule, erasures, id FROM data_sets JOIN cut_tables ON data_set = name
+           WHERE name = ? ORDER BY position""",
+        name,
+    )
+    if not rows:
         known = ", ".join(names(state)) or "none"
         raise NotFoundError(f"There is no data set {name} (data sets: {known}). Add it with `hedgerow dataset add`.")
-    return DataSet(**{**row, "id_rule": IdRule(row["id_rule"])})
+    id_column, id_rule, erasures, _ = rows[0]
+    return DataSet(name, id_column, IdRule(id_rule), erasures, tuple(row["id"] for row in rows))
 
 
 def remove(state: State, name: str) -> None:
-    """Delete its snapshots, cut table and grants. Its block list and audit records stay."""
-    with state.changing:
+    """Delete its snapshots, cut tables and grants. Its block list and audit records stay."""
+    with snapshots.changing(state):
         state.database.run("DELETE FROM data_sets WHERE name = ?", get(state, name).name)
-        snapshots.sweep(state)
 
 
-def published(state: State, data_set: DataSet) -> list[tuple[str, str]]:
+def published(state: State, data_set: DataSet, cut_table_id: str) -> list[tuple[str, str]]:
     """Each column's name and description, as peers see them."""
     rows = state.database.all("SELECT column_key, name, description FROM published WHERE data_set = ?", data_set.name)
     chosen = {key: (name, description) for key, name, description in rows}
-    columns = [chosen.get(name_key(name), ("", "")) for name in cut_table.load(state, data_set.cut_table).names]
+    columns = [chosen.get(name_key(name), ("", "")) for name in cut_table.load(state, cut_table_id).names]
     return [(name or f"column_{number}", description or "") for number, (name, description) in enumerate(columns)]
 
 
-def publish(state: State, name: str, public_names: Mapping[str, str | None], descriptions: Mapping[str, str]) -> None:
+def column_names(state: State, name: str) -> list[str]:
+    return cut_table.load(state, get(state, name).cut_table).names
+
+
+def publish(
+    state: State, name: str, public_names: Mapping[str, str | None], descriptions: Mapping[str, str | None]
+) -> None:
     """Publish columns under the names given: None for a column's own name, and "" to hide it again."""
     data_set = get(state, name)
     columns = cut_table.load(state, data_set.cut_table).names
@@ -72,6 +86,8 @@ def publish(state: State, name: str, public_names: Mapping[str, str | None], des
                     f"ON CONFLICT DO UPDATE SET {field} = ?3",
                     *(name, name_key(column), text),
                 )
-        repeated, count = Counter(name_key(public) for public, _ in published(state, data_set)).most_common(1)[0]
-        if count > 1:
-            raise InputError(f"Two columns would be published as {repeated!r}. Give each a name of its own.")
+        for served in data_set.cut_tables:
+            used = Counter(name_key(public) for public, _ in published(state, data_set, served))
+            repeated, count = used.most_common(1)[0]
+            if count > 1:
+                raise InputError(f"Two columns would be published as {repeated!r}. Give each a name of its own.")

@@ -2,13 +2,14 @@
 
 import difflib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hedgerow_common.columns import name_key
 from hedgerow_common.cuts import MAX_BUCKETS
 from hedgerow_common.errors import InputError
+from hedgerow_common.limits import MAX_CODES
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Disclosure:
     buckets: int = 32
     min_bucket: int = 20
     epsilon: float | None = None
+    codes: Sequence[float] = ()  # numbers that get a bucket of their own
 
     def __post_init__(self) -> None:
         if not 2 <= self.buckets <= MAX_BUCKETS:
@@ -24,6 +26,8 @@ class Disclosure:
             raise InputError("--min-bucket must be a count of at least 1.")
         if self.epsilon is not None and not 0 < self.epsilon < math.inf:
             raise InputError("--epsilon must be a number above 0, or `none`.")
+        if len(self.codes) > MAX_CODES:
+            raise InputError(f"Give --code at most {MAX_CODES:,} times.")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Choices:
         after = {name: replace(disclosure, **self.every) for name, disclosure in before.items()}
         for name, changes in zip(resolve(self.single, before), self.single.values(), strict=True):
             after[name] = replace(after[name], **changes)
+            if "codes" in changes:  # a column's own add to those of every column
+                after[name] = replace(after[name], codes=[*changes["codes"], *self.every.get("codes", ())])
         return after
 
 

@@ -23,4 +23,4 @@ def examine(state: State) -> Iterator[Check]:
                 fix = "Extend it with `hedgerow peer grant --expires DATE`."
                 yield Check(peer.name, False, f"the grant for {grant.data_set} ended on {grant.expires}", fix)
             else:
-                yield Check(peer.name, True, f"{grant.data_set}: tags {grants.current_tags(state, grant).state}")
+                yield Check(peer.name, True, f"{grant.data_set}: tags {grants.tags_state(state, grant)}")

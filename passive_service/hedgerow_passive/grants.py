@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from hedgerow_common import clock, peers
 from hedgerow_common.cluster import runner_for
-from hedgerow_common.columns import name_key
+from hedgerow_common.columns import listed_names, name_key
 from hedgerow_common.errors import InputError, NotFoundError
 from hedgerow_common.psi import oprf
 from hedgerow_passive import cut_table, data_sets, snapshots
@@ -53,13 +53,14 @@ def _numbers(state: State, cut_table_id: str, columns: str) -> frozenset[int]:
 
 def grant(state: State, peer: str, data_set: str, columns: Sequence[str] | None, expires: str | None) -> Grant:
     """Make or change a grant. What is not given stays as it was; a new grant has every column and no expiry."""
-    names = cut_table.load(state, data_sets.get(state, data_set).cut_table).names
+    names = data_sets.column_names(state, data_set)
     key_id, key = _new_key()
     changed = find(state, peer, data_set) or Grant(
         peers.get(state.database, peer).name, data_set, None, key_id, key, json.dumps(names)
     )
     if columns is not None:
-        changed = replace(changed, columns=json.dumps(names if list(columns) == ["all"] else resolve(columns, names)))
+        chosen = names if list(columns) == ["all"] else resolve(listed_names(columns, names), names)
+        changed = replace(changed, columns=json.dumps(chosen))
     if expires is not None:
         changed = replace(changed, expires=None if expires == NEVER else clock.check_day(expires, "--expires"))
     if changed.columns == "[]":
@@ -85,8 +86,14 @@ def in_force(state: State, data_set: str) -> list[Grant]:
     return [grant for grant in every(state) if grant.data_set == data_set and not grant.expired]
 
 
-def current_tags(state: State, grant: Grant) -> Tags:
-    return grant.tags(snapshots.of(state, grant.data_set)[-1])
+def current_tags(state: State, grant: Grant) -> list[Tags]:
+    """For each cut table that is served."""
+    cut_tables = data_sets.get(state, grant.data_set).cut_tables
+    return [grant.tags(snapshot) for one in cut_tables for snapshot in snapshots.served(state, one)[-1:]]
+
+
+def tags_state(state: State, grant: Grant) -> str:
+    return next((tags.state for tags in current_tags(state, grant) if not tags.ready), "ready")
 
 
 def revoke(state: State, peer: str, data_set: str) -> None:
@@ -97,11 +104,13 @@ def revoke(state: State, peer: str, data_set: str) -> None:
 def rotate_keys(state: State, peer: str, progress: Callable[[float], None]) -> list[str]:
     """Give each of a peer's grants a new OPRF key. The old one serves until the new tags are ready."""
     peers.get(state.database, peer)
-    with state.changing, runner_for(state.home.settings) as run:
+    with snapshots.changing(state), runner_for(state.home.settings) as run:
         rotated = [grant for grant in every(state) if grant.peer == peer]
         for old in rotated:
             key_id, key = _new_key()
-            current_tags(state, replace(old, key_id=key_id, key=key)).compute(run, progress)
+            previous = None
+            for tags in current_tags(state, replace(old, key_id=key_id, key=key)):
+                tags.compute(run, progress, previous)
+                previous = tags
             state.database.run("UPDATE grants SET key_id = ?, key = ? WHERE key_id = ?", key_id, key, old.key_id)
-        snapshots.sweep(state)
     return [grant.data_set for grant in rotated]

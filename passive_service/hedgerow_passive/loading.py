@@ -1,7 +1,6 @@
 """From a table to a served snapshot. A load that fails at any point leaves what was serving untouched."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -10,19 +9,20 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hedgerow_common import clock, digests
-from hedgerow_common.cluster import runner_for
-from hedgerow_common.columns import name_key
+from hedgerow_common.columns import Kind, name_key
+from hedgerow_common.cuts import codes_that_share
 from hedgerow_common.errors import ConflictError, InputError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.ids import digest_ids
 from hedgerow_common.names import check_name
+from hedgerow_common.novelty import Novelty
 from hedgerow_common.runner import threads
-from hedgerow_common.tables.reader import Table, read_table
+from hedgerow_common.tables.reader import Table, kind_of, read_table
 from hedgerow_common.tables.source import TableLike
-from hedgerow_passive import cut_table, data_sets, erasure, grants, noise, screening, snapshots
+from hedgerow_passive import cut_table, data_sets, erasure, noise, screening, snapshots
 from hedgerow_passive.cut_table import CutColumn, CutTable
-from hedgerow_passive.disclosure import Choices, Disclosure
-from hedgerow_passive.snapshots import Snapshot
+from hedgerow_passive.disclosure import Choices, Disclosure, resolve
+from hedgerow_passive.snapshots import ColumnBuckets, LastUpdate, Snapshot, Written
 from hedgerow_passive.state import State
 
 Progress = Callable[[str, float], None]
@@ -49,6 +49,10 @@ class Loaded:
     forgotten: int
     columns: list[dict[str, str]]
     withheld: Mapping[str, str]
+    warnings: list[str]
+    joined: int | None = None  # after an update: people who are new, and who have gone
+    left: int | None = None
+    older_cut_tables: Sequence[str] = ()
 
 
 def add(
@@ -61,67 +65,21 @@ def add(
     as_of: str | None,
     progress: Progress,
 ) -> Loaded:
-    with _changing(state):
+    as_of = checked_day(as_of)
+    with snapshots.changing(state):
         if check_name(name, "data set") in data_sets.names(state):
             raise ConflictError(f"{name} already exists. Load new rows with `hedgerow dataset update`.")
-        load = _Load(state, name, id_rule, _read(source, id_column, cutting, cutting.columns or []), progress)
-        cuts = load.cut(cutting, {})
-        snapshot = load.write(cuts, _checked(as_of))
+        load = Load(state, name, id_rule, read_to_cut(source, id_column, cutting, None), progress)
+        cuts = load.cut(cutting, None)
+        written = load.write(cuts, as_of)
         with state.database.transaction():
-            values = (name, load.table.id_column, id_rule, cuts.id, snapshot.id)
-            state.database.run("INSERT INTO data_sets VALUES (?, ?, ?, ?, ?, 0)", *values)
+            state.database.run("INSERT INTO data_sets VALUES (?, ?, ?, 0)", name, load.table.id_column, id_rule)
             cuts.store(state, name)
-            snapshot.store(state, name)
-        return load.report(cuts, snapshot)
+            written.store(state, LastUpdate.NOTHING)
+        return load.report(written.snapshot, current=True)
 
 
-def update(
-    state: State, name: str, source: TableLike, as_of: str | None, new_cuts: Cutting | None, progress: Progress
-) -> Loaded:
-    as_of = _checked(as_of)
-    with _changing(state):
-        data_set, before = data_sets.get(state, name), snapshots.of(state, name)
-        cuts = cut_table.load(state, data_set.cut_table)
-        # An undated snapshot stands for the day it was loaded, so adding history never displaces today's rows.
-        current = as_of is None or as_of >= (before[-1].as_of or before[-1].loaded[:10])
-        replaced = [old for old in before if old.as_of == as_of or (current and old.as_of is None)]
-        if new_cuts and replaced != before:
-            raise ConflictError(
-                f"New cuts would lose the other snapshots of {name}. Add the table under another name, or remove "
-                "the data set and load each snapshot again."
-            )
-        if new_cuts:
-            table = _read(source, data_set.id_column, new_cuts, new_cuts.columns or cuts.names)
-        else:
-            kinds = {column.cuts.name: column.cuts.kind for column in cuts.columns}
-            table = read_table(source, id_column=data_set.id_column, kinds=kinds, others=())
-        load = _Load(state, name, data_set.id_rule, table, progress)
-        if new_cuts:
-            cuts = load.cut(new_cuts, {name_key(column.cuts.name): column.disclosure for column in cuts.columns})
-        snapshot = load.write(cuts, as_of)
-        with runner_for(state.home.settings) as run:
-            for grant in grants.in_force(state, name) if current else []:
-                grant.tags(snapshot).compute(run, lambda done: progress("tags", done), grant.tags(before[-1]))
-        with state.database.transaction():
-            for old in replaced:
-                state.database.run("DELETE FROM snapshots WHERE id = ?", old.id)
-            snapshot.store(state, name)
-            cuts.store(state, name)
-            values = (cuts.id, snapshots.of(state, name)[-1].id, name)
-            state.database.run("UPDATE data_sets SET cut_table = ?, snapshot = ? WHERE name = ?", *values)
-        return load.report(cuts, snapshot)
-
-
-@contextmanager
-def _changing(state: State) -> Iterator[None]:
-    with state.changing:
-        try:
-            yield
-        finally:
-            snapshots.sweep(state)
-
-
-def _checked(as_of: str | None) -> str | None:
+def checked_day(as_of: str | None) -> str | None:
     if as_of is None:
         return None
     day = clock.check_day(as_of, "--as-of")
@@ -130,19 +88,29 @@ def _checked(as_of: str | None) -> str | None:
     return day
 
 
-def _read(source: TableLike, id_column: str, cutting: Cutting, columns: Sequence[str]) -> Table:
+def read_to_cut(source: TableLike, id_column: str, cutting: Cutting, earlier: CutTable | None) -> Table:
+    columns = cutting.columns or (earlier.names if earlier else [])
     if not columns:
         raise InputError("Name the columns to share with --columns, or give `all`.")
-    others = None if list(columns) == ["all"] else columns
-    return read_table(source, id_column=id_column, others=others, drop=cutting.drop, categorical=cutting.categorical)
+    return read_table(
+        source,
+        id_column=id_column,
+        others=None if list(columns) == ["all"] else columns,
+        drop=cutting.drop,
+        categorical=cutting.categorical,
+        written=earlier.written if earlier else None,
+    )
 
 
-class _Load:
+class Load:
     """One table on its way in: its people in digest order, without blank ids and forgotten people."""
 
     def __init__(self, state: State, name: str, id_rule: IdRule, table: Table, progress: Progress) -> None:
         self.state, self.name, self.table, self.progress = state, name, table, progress
+        self.id_rule = id_rule
         self.withheld: dict[str, str] = {}
+        self.warnings: list[str] = []
+        self.novelty: dict[str, Novelty] = {}
         every, present = digest_ids(table.ids, id_rule)
         forgotten = present & erasure.blocked(
             state, name, table.rows, lambda rule: every if rule == id_rule else digest_ids(table.ids, rule)[0]
@@ -165,35 +133,60 @@ class _Load:
         values = self.table.features[name]
         return values if len(self.ids) == len(values) else values.filter(pa.array(self.kept))
 
-    def cut(self, cutting: Cutting, earlier: Mapping[str, Disclosure]) -> CutTable:
+    def cut(self, cutting: Cutting, earlier: CutTable | None) -> CutTable:
+        """A column keeps the settings that it had in the `earlier` cut table, unless `cutting` changes them."""
         features = self.table.features
         if list(cutting.columns or []) == ["all"]:
             reasons = {name: screening.why_withheld(values, self.table.ids) for name, values in features.items()}
             self.withheld = {name: reason for name, reason in reasons.items() if reason}
-        shared = {name: earlier.get(name_key(name), Disclosure()) for name in features if name not in self.withheld}
+        before = {name_key(column.cuts.name): column.disclosure for column in earlier.columns} if earlier else {}
+        shared = {name: before.get(name_key(name), Disclosure()) for name in features if name not in self.withheld}
         if not shared:
             raise InputError(f"{self.table.name} has no column to share, apart from ids and unique text.")
-        return cut_table.make(self.state, self._values, cutting.choices.applied(shared))
+        for name in resolve([name for name, changes in cutting.choices.single.items() if "codes" in changes], shared):
+            if kind_of(features[name]) != Kind.NUMBER:
+                raise InputError(f"--code names {name!r}, which is not a column of numbers.")
+        made = cut_table.make(self.state, self._values, cutting.choices.applied(shared), self.table.written)
+        for column in made.columns:
+            self.warnings += codes_that_share(column.cuts, self._values(column.cuts.name), column.disclosure.codes)
+        return made
 
-    def write(self, cuts: CutTable, as_of: str | None) -> Snapshot:
-        def bucket_column(_: None, column: CutColumn) -> tuple[NDArray[np.uint8], bool]:
-            values = self._values(column.cuts.name)
-            buckets = column.cuts.buckets(values)
-            exact, buckets = screening.is_exact(column.cuts, values, buckets), buckets[self.order]
+    def write(self, cuts: CutTable, as_of: str | None) -> Written:
+        """Also fills in `novelty`."""
+        self.novelty = {column.cuts.name: Novelty(column.cuts) for column in cuts.columns}
+
+        def bucket_column(_: None, column: CutColumn) -> ColumnBuckets:
+            name, size = column.cuts.name, column.cuts.size
+            values = self._values(name)
+            buckets = self.novelty[name].place_all(values, name in self.table.booleans)[0]
+            exact = screening.is_exact(column.cuts, values, buckets)
+            counts = np.bincount(buckets, minlength=size).tolist()
+            buckets = buckets[self.order]
             if epsilon := column.disclosure.epsilon:
-                key = self.state.key("noise", cuts.id, column.cuts.name)
-                buckets = noise.randomised(key, self.ids, buckets, column.cuts.size, epsilon)
-            return buckets, exact
+                buckets = noise.randomised(self.state.key("noise", cuts.id, name), self.ids, buckets, size, epsilon)
+            return ColumnBuckets(buckets, exact, counts)
 
-        def columns() -> Iterator[tuple[NDArray[np.uint8], bool]]:
+        def columns() -> Iterator[ColumnBuckets]:
             for done, column in enumerate(threads(self.state.home.settings.threads)(bucket_column, None, cuts.columns)):
                 self.progress("buckets", (done + 1) / len(cuts.columns))
                 yield column
 
-        return snapshots.write(self.state, self.ids, columns(), as_of, clock.now())
+        return snapshots.write(self.state, cuts.id, self.ids, columns(), as_of, clock.now())
 
-    def report(self, cuts: CutTable, snapshot: Snapshot) -> Loaded:
-        columns = [line for line in self.table.reading() if line["column"] not in self.withheld]
-        current = data_sets.get(self.state, self.name).snapshot == snapshot.id
-        counts = (snapshot.rows, self.blank_ids, self.forgotten)
-        return Loaded(self.name, cuts.id, snapshot.id, current, *counts, columns, self.withheld)
+    def rows_of(self, people: NDArray[np.int64]) -> pa.Array:
+        """Where some people, given as positions in `ids`, are in the table."""
+        return pa.array(np.flatnonzero(self.kept)[self.order[people]])
+
+    def report(self, snapshot: Snapshot, current: bool) -> Loaded:
+        return Loaded(
+            data_set=self.name,
+            cut_table=snapshot.cut_table,
+            snapshot=snapshot.id,
+            current=current,
+            rows=snapshot.rows,
+            blank_ids=self.blank_ids,
+            forgotten=self.forgotten,
+            columns=[line for line in self.table.reading() if line["column"] not in self.withheld],
+            withheld=self.withheld,
+            warnings=self.warnings,
+        )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hedgerow_passive import cut_table, data_sets, snapshots
+from hedgerow_passive.snapshots import LastUpdate
 from hedgerow_passive.state import State
 
 
@@ -30,15 +31,20 @@ class Preview:
     columns: list[ColumnPreview]
     unique_share: float
     row_epsilon: float | None  # None unless every column has noise
+    older_cut_tables: list[str]  # still served, to the models that were trained on them
+    kept_for_rollback: list[dict[str, object]]
 
 
 def preview(state: State, name: str) -> Preview:
-    data_set, stored = data_sets.get(state, name), snapshots.of(state, name)
+    data_set = data_sets.get(state, name)
+    stored = snapshots.served(state, data_set.cut_table)
     current, cuts = stored[-1], cut_table.load(state, data_set.cut_table)
     columns = []
     row_hashes = np.zeros(current.rows, np.uint64)
     random = np.random.default_rng(0)
-    parts = zip(cuts.columns, data_sets.published(state, data_set), current.buckets, current.exact, strict=True)
+    parts = zip(
+        cuts.columns, data_sets.published(state, data_set, cuts.id), current.buckets, current.exact, strict=True
+    )
     for column, public, buckets, exact in parts:
         counts, epsilon = np.bincount(buckets), column.disclosure.epsilon
         shown = (*public, column.cuts.kind, column.cuts.size - 1, int(counts[counts > 0].min()))
@@ -55,4 +61,11 @@ def preview(state: State, name: str) -> Preview:
         columns,
         unique_share,
         sum(epsilons) if len(epsilons) == len(columns) else None,
+        list(data_set.cut_tables[:-1]),
+        [
+            snapshot.summary
+            for one in data_set.cut_tables
+            for snapshot in snapshots.stored(state, one)
+            if snapshot.last_update == LastUpdate.REPLACED
+        ],
     )

@@ -28,7 +28,12 @@ class Access:
     peer: Peer
     grant: Grant
     data_set: DataSet
-    snapshots: dict[str, Snapshot]  # by id, oldest first
+    cut_table: str  # the one that was asked for
+    snapshots: dict[str, Snapshot]  # that cut table's, by id, oldest first
+
+    @property
+    def current(self) -> Snapshot:
+        return next(reversed(self.snapshots.values()))
 
 
 class Request:
@@ -44,24 +49,23 @@ class Request:
             self.record.request_id = selection.request_id
         callers.check_current(self._certificate)
         try:
-            access = _access(self.state, self.state.database.version(), self._certificate, selection.data_set)
-        except DeniedError:
+            version = self.state.database.version()
+            access = _access(self.state, version, self._certificate, selection.data_set, selection.cut_table)
+        except (DeniedError, ConflictError):
             self.record.data_set = selection.data_set if selection.data_set in data_sets.names(self.state) else ""
             raise
         peer, grant, data_set = access.peer, access.grant, access.data_set
         self.record.data_set = data_set.name
         if grant.expired:
             raise DeniedError(f"{peer.name}'s grant for {data_set.name} ended on {grant.expires}. Ask for a new one.")
-        if selection.cut_table not in ("", data_set.cut_table):
-            raise ConflictError(f"The cut table of {data_set.name} that this needs is gone. Train the model again.")
         if selection.columns and not selection.cut_table:
             raise ProtocolError("Column numbers mean nothing without their cut table.")
-        if not grant.numbers(self.state, data_set.cut_table).issuperset(selection.columns):
+        if not grant.numbers(self.state, access.cut_table).issuperset(selection.columns):
             raise DeniedError(f"{peer.name}'s grant for {data_set.name} lacks a column that this needs.")
         return access
 
     def snapshot(self, access: Access, selection: Selection) -> Snapshot:
-        wanted = selection.snapshot or access.data_set.snapshot
+        wanted = selection.snapshot or access.current.id
         if wanted not in access.snapshots:
             raise StaleError(f"That snapshot of {access.data_set.name} has been replaced.")
         self.record.snapshot = wanted
@@ -115,18 +119,28 @@ def request(state: State, call: Call, quiet: bool = False) -> Iterator[Request]:
 
 
 @lru_cache(maxsize=256)
-def _access(state: State, version: int, certificate: bytes, name: str) -> Access:
+def _access(state: State, version: int, certificate: bytes, name: str, cut_table_id: str) -> Access:
     """As of this version of the database."""
     peer = callers.peer(state, certificate)
     grant = grants.find(state, peer.name, name)
     with suppress(NotFoundError):  # removed just now; and that message is for the operator
         if grant:
-            return Access(peer, grant, data_sets.get(state, name), {s.id: s for s in snapshots.of(state, name)})
+            return _under_cut_table(state, peer, grant, data_sets.get(state, name), cut_table_id)
     granted = ", ".join(other.data_set for other in grants.every(state) if other.peer == peer.name) or "none"
     raise DeniedError(
         f"{peer.name} has no grant for that data set (granted: {granted}). The passive party's operator makes one "
         "with `hedgerow peer grant`."
     )
+
+
+def _under_cut_table(state: State, peer: Peer, grant: Grant, data_set: DataSet, wanted: str) -> Access:
+    wanted = wanted or data_set.cut_table
+    if wanted not in data_set.cut_tables:
+        raise ConflictError(f"The cut table of {data_set.name} that this needs is gone. Train the model again.")
+    served = snapshots.served(state, wanted)
+    if not served:
+        raise StaleError(f"{data_set.name} has just changed.")
+    return Access(peer, grant, data_set, wanted, {snapshot.id: snapshot for snapshot in served})
 
 
 def close_snapshots() -> None:

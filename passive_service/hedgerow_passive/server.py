@@ -12,7 +12,7 @@ from hedgerow_common.rpc.serving import serve_until_stopped, sole_service
 from hedgerow_common.rpc.transport import build_server
 from hedgerow_common.v1.split_service_pb2_grpc import add_SplitServiceServicer_to_server
 from hedgerow_common.warm import warm_exchange
-from hedgerow_passive import callers
+from hedgerow_passive import callers, erasure
 from hedgerow_passive.quota import GuessWatch
 from hedgerow_passive.requests import Request, close_snapshots
 from hedgerow_passive.service import SplitService
@@ -21,9 +21,10 @@ from hedgerow_passive.tagger import Tagger
 
 
 def serve(home: Home) -> None:
+    with runner_for(home.settings):  # a cluster that cannot be reached is better found now
+        state = State(home)
     with sole_service(home):
-        with runner_for(home.settings):  # a cluster that cannot be reached is better found now
-            state = State(home)
+        erasure.drop_placeholders(state)
         server, gate = guarded_server(state)
         add_SplitServiceServicer_to_server(SplitService(state), server)
         tagger = Tagger(state)

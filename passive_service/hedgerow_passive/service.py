@@ -47,19 +47,17 @@ class SplitService(SplitServiceServicer):
 
     def _describe(self, access: Access) -> pb.DescribeDataSetResponse:
         data_set, stored = access.data_set, list(access.snapshots.values())
-        if not stored or stored[-1].id != data_set.snapshot:
-            raise StaleError(f"{data_set.name} has just changed.")
-        tags = access.grant.tags(stored[-1])
+        tags = access.grant.tags(access.current)
         description = pb.DescribeDataSetResponse(
-            cut_table=data_set.cut_table,
+            cut_table=access.cut_table,
             id_rule=data_set.id_rule,
             snapshots=[pb.Snapshot(id=snapshot.id, rows=snapshot.rows, as_of=snapshot.as_of) for snapshot in stored],
             tags_version=tags.version if tags.ready else None,
             erasures=data_set.erasures,
         )
-        columns = cut_table.load(self._state, data_set.cut_table).columns
-        public = data_sets.published(self._state, data_set)
-        for number in sorted(access.grant.numbers(self._state, data_set.cut_table)):
+        columns = cut_table.load(self._state, access.cut_table).columns
+        public = data_sets.published(self._state, data_set, access.cut_table)
+        for number in sorted(access.grant.numbers(self._state, access.cut_table)):
             cuts, epsilon, (name, about) = columns[number].cuts, columns[number].disclosure.epsilon, public[number]
             description.columns.add(
                 number=number, name=name, description=about, size=cuts.size, ordered=cuts.ordered, epsilon=epsilon
@@ -191,7 +189,7 @@ def _confirmed(answer: NDArray[np.uint8], listing: Listing, current: Request) ->
 def _ready_tags(current: Request, selection: pb.Selection) -> tuple[Access, Tags]:
     access = current.authorise(selection)
     tags = access.grant.tags(current.snapshot(access, selection))
-    if tags.snapshot.id != access.data_set.snapshot:
+    if tags.snapshot.id != access.current.id:
         raise StaleError("Only the current snapshot has tags.")
     if not tags.ready:
         raise UnavailableError(f"The tags of {access.data_set.name} are only {tags.state}. Try again later.")

@@ -3,11 +3,13 @@
 import json
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +21,31 @@ from hedgerow_common.files import private_folder, replacing, sync_folder, write_
 from hedgerow_passive.state import State
 
 
+class LastUpdate(StrEnum):
+    """What a data set's last update did to a snapshot, which is what a rollback undoes."""
+
+    NOTHING = ""
+    ADDED = "added"
+    REPLACED = "replaced"  # it is kept, but not served
+
+
+class ColumnBuckets(NamedTuple):
+    buckets: NDArray[np.uint8]  # in the order of the ids, with any noise applied
+    exact: bool
+    counts: list[int]  # each bucket's rows, before noise
+
+
 @dataclass(frozen=True)
 class Snapshot:
+    """It belongs to one cut table. A table that is loaded under two makes two snapshots."""
+
     id: str
     rows: int
     as_of: str | None
     loaded: str
     folder: Path
+    cut_table: str
+    last_update: LastUpdate = LastUpdate.NOTHING
 
     @cached_property
     def digests(self) -> Digests:
@@ -43,7 +63,13 @@ class Snapshot:
 
     @property
     def summary(self) -> dict[str, object]:
-        return {"snapshot": self.id, "rows": self.rows, "as_of": self.as_of, "loaded": self.loaded}
+        return {
+            "snapshot": self.id,
+            "rows": self.rows,
+            "as_of": self.as_of,
+            "loaded": self.loaded,
+            "cut_table": self.cut_table,
+        }
 
     def _mapped(self, name: str, dtype: type) -> NDArray[Any]:
         try:
@@ -51,44 +77,102 @@ class Snapshot:
         except FileNotFoundError:
             raise StaleError("The snapshot has been replaced.") from None
 
-    def store(self, state: State, data_set: str) -> None:
-        values = (self.id, data_set, self.rows, self.as_of, self.loaded)
-        state.database.run("INSERT INTO snapshots VALUES (?, ?, ?, ?, ?)", *values)
+
+@dataclass(frozen=True)
+class Written:
+    """A snapshot whose files are complete. Nothing is served from it until it is stored."""
+
+    snapshot: Snapshot
+    counts: list[list[int]]
+
+    def store(self, state: State, last_update: LastUpdate) -> None:
+        new = self.snapshot
+        state.database.run(
+            "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(new.id, new.cut_table, new.rows, new.as_of, new.loaded, last_update, json.dumps(self.counts)),
+        )
 
 
 def write(
-    state: State, ids: Digests, columns: Iterable[tuple[NDArray[np.uint8], bool]], as_of: str | None, loaded: str
-) -> Snapshot:
-    """Write each column's buckets and exactness as they come. Nothing is served until the snapshot is stored."""
+    state: State, cut_table: str, ids: Digests, columns: Iterable[ColumnBuckets], as_of: str | None, loaded: str
+) -> Written:
+    """Write each column as it comes."""
     name = uuid.uuid4().hex[:16]
     folder = private_folder(state.snapshot_folder / name)
     with replacing(folder / "digests") as file:
         file.write(ids.data)
-    exact = []
+    exact, counts = [], []
     with replacing(folder / "buckets") as file:
-        for buckets, is_exact in columns:
-            file.write(buckets.data)
-            exact.append(is_exact)
+        for column in columns:
+            file.write(column.buckets.data)
+            exact.append(column.exact)
+            counts.append(column.counts)
     write_file(folder / "exact.json", json.dumps(exact).encode())
     sync_folder(state.snapshot_folder)
-    return Snapshot(name, len(ids), as_of, loaded, folder)
+    return Written(Snapshot(name, len(ids), as_of, loaded, folder, cut_table), counts)
 
 
-def of(state: State, data_set: str) -> list[Snapshot]:
+def write_subset(state: State, old: Snapshot, keep: NDArray[np.bool_]) -> Written:
+    """A copy with only some of its people. Its counts stay those of the table as it was loaded."""
+    columns = map(ColumnBuckets, (buckets[keep] for buckets in old.buckets), old.exact, counts(state, old))
+    return write(state, old.cut_table, old.digests[keep], columns, old.as_of, old.loaded)
+
+
+def counts(state: State, snapshot: Snapshot) -> list[list[int]]:
+    """For each column, each bucket's rows before noise."""
+    return list(json.loads(state.database.all("SELECT counts FROM snapshots WHERE id = ?", snapshot.id)[0][0]))
+
+
+def stored(state: State, cut_table: str) -> list[Snapshot]:
     """Oldest first; an undated snapshot is always the newest."""
     rows = state.database.all(
-        "SELECT id, rows, as_of, loaded FROM snapshots WHERE data_set = ? ORDER BY as_of NULLS LAST", data_set
+        "SELECT id, rows, as_of, loaded, last_update FROM snapshots WHERE cut_table = ? ORDER BY as_of NULLS LAST",
+        cut_table,
     )
-    return [Snapshot(name, count, as_of, loaded, state.snapshot_folder / name) for name, count, as_of, loaded in rows]
+    return [
+        Snapshot(name, count, as_of, loaded, state.snapshot_folder / name, cut_table, LastUpdate(last_update))
+        for name, count, as_of, loaded, last_update in rows
+    ]
+
+
+def served(state: State, cut_table: str) -> list[Snapshot]:
+    """The last is the current one."""
+    return [one for one in stored(state, cut_table) if one.last_update != LastUpdate.REPLACED]
+
+
+def after_rollback(state: State, cut_table: str) -> list[Snapshot]:
+    """Those that a rollback would leave served."""
+    return [one for one in stored(state, cut_table) if one.last_update != LastUpdate.ADDED]
+
+
+def delete(state: State, snapshot: Snapshot) -> None:
+    state.database.run("DELETE FROM snapshots WHERE id = ?", snapshot.id)
+
+
+def mark(state: State, snapshot: Snapshot, last_update: LastUpdate) -> None:
+    state.database.run("UPDATE snapshots SET last_update = ? WHERE id = ?", last_update, snapshot.id)
+
+
+@contextmanager
+def changing(state: State) -> Iterator[None]:
+    """For one command at a time. However it ends, files that are no longer wanted are deleted."""
+    with state.changing:
+        try:
+            yield
+        finally:
+            sweep(state)
 
 
 def sweep(state: State) -> None:
-    """Delete the files of replaced snapshots, unfinished loads and retired keys. Needs `state.changing`."""
-    stored = {row[0] for row in state.database.all("SELECT id FROM snapshots")}
-    keys = state.database.all("SELECT snapshot, key_id FROM grants JOIN data_sets ON name = data_set")
-    wanted = {tuple(row) for row in keys}
+    """Delete the files of dropped snapshots, unfinished loads and retired keys. Needs `state.changing`."""
+    names = {row[0] for row in state.database.all("SELECT id FROM snapshots")}
+    wanted = set()
+    for cut_table, key_id in state.database.all("SELECT id, key_id FROM grants JOIN cut_tables USING (data_set)"):
+        # With its tags kept, a rollback takes no OPRF work.
+        tagged = served(state, cut_table)[-1:] + after_rollback(state, cut_table)[-1:]
+        wanted |= {(snapshot.id, key_id) for snapshot in tagged}
     for folder in list(state.snapshot_folder.iterdir()):
         unwanted = [tags for tags in folder.glob("tags-*") if (folder.name, tags.name[5:]) not in wanted]
-        for path in unwanted if folder.name in stored else [folder]:
+        for path in unwanted if folder.name in names else [folder]:
             # Renamed first, so that tags still being computed cannot add a file while it is emptied.
             shutil.rmtree(path.rename(state.snapshot_folder / f"swept-{uuid.uuid4().hex}"))

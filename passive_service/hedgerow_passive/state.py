@@ -2,6 +2,7 @@
 
 import hmac
 from functools import cached_property
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -9,31 +10,13 @@ from hedgerow_common import identity
 from hedgerow_common.database import Database
 from hedgerow_common.home import Home
 
-_SCHEMA = """
-CREATE TABLE data_sets (name TEXT PRIMARY KEY, id_column TEXT NOT NULL, id_rule TEXT NOT NULL,
-                        cut_table TEXT NOT NULL, snapshot TEXT NOT NULL, erasures INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE cut_tables (data_set TEXT PRIMARY KEY REFERENCES data_sets ON DELETE CASCADE, id TEXT NOT NULL,
-                         columns TEXT NOT NULL);
-CREATE TABLE published (data_set TEXT REFERENCES data_sets ON DELETE CASCADE, column_key TEXT, name TEXT,
-                        description TEXT, PRIMARY KEY (data_set, column_key));
-CREATE TABLE snapshots (id TEXT PRIMARY KEY, data_set TEXT NOT NULL REFERENCES data_sets ON DELETE CASCADE,
-                        rows INTEGER NOT NULL, as_of TEXT, loaded TEXT NOT NULL);
-CREATE TABLE grants (peer TEXT REFERENCES peers ON DELETE CASCADE, data_set TEXT REFERENCES data_sets ON DELETE CASCADE,
-                     expires TEXT, key_id TEXT NOT NULL, key BLOB NOT NULL, columns TEXT NOT NULL,
-                     PRIMARY KEY (peer, data_set));
-CREATE TABLE blocked (data_set TEXT, id_rule TEXT, keyed_digest BLOB, PRIMARY KEY (data_set, id_rule, keyed_digest));
-CREATE TABLE audit (id INTEGER PRIMARY KEY, time TEXT, peer TEXT, rpc TEXT, request_id TEXT, data_set TEXT,
-                    snapshot TEXT, columns TEXT, ids_tested INTEGER, rows_named INTEGER, rows_served INTEGER,
-                    outcome TEXT, requests INTEGER, folded TEXT);
-CREATE UNIQUE INDEX folds ON audit (folded) WHERE folded NOT NULL;
-CREATE TABLE disclosures (record INTEGER NOT NULL, id_rule TEXT NOT NULL, keyed_digests BLOB NOT NULL);
-"""
+FORMAT = 2
 
 
 class State:
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.database = Database(home, _SCHEMA)
+        self.database = Database(home, Path(__file__).with_name("migrations"), FORMAT)
         self.snapshot_folder = home.folder("snapshots")
         # Held while snapshots or keys change, so that an erasure cannot be undone by an update that began before it.
         self.changing = FileLock(home.state / "data-sets.lock", mode=0o600)

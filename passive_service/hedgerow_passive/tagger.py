@@ -37,7 +37,8 @@ class Tagger:
 
 
 def _missing(state: State) -> list[tuple[Grant, Tags]]:
-    wanted = [(grant, grants.current_tags(state, grant)) for grant in grants.every(state) if not grant.expired]
+    in_force = [grant for grant in grants.every(state) if not grant.expired]
+    wanted = [(grant, tags) for grant in in_force for tags in grants.current_tags(state, grant)]
     return sorted((pair for pair in wanted if not pair[1].ready), key=lambda pair: pair[1].snapshot.rows)
 
 
@@ -48,7 +49,8 @@ def _compute_missing(home: Home, _: object) -> int:
             while missing := _missing(state):
                 grant, tags = missing[0]
                 try:
-                    tags.compute(run, _reporter(state, grant, tags))
+                    ready = (other for other in grants.current_tags(state, grant) if other.ready)
+                    tags.compute(run, _reporter(state, grant, tags), next(ready, None))
                 except (FileNotFoundError, StaleError):
                     if tags in [tags for _, tags in _missing(state)[:1]]:
                         raise

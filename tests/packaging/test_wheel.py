@@ -131,6 +131,6 @@ def test_the_demo_shows_that_the_shops_columns_help(demo):
 
 
 def test_the_demo_shows_scores_and_an_unmatched_row(demo):
-    assert "\nphone,prediction,score,status,model\n" in demo.printed
-    assert re.search(r"^0\d{10},(yes|no),0\.\d+,ok,credit@1$", demo.printed, re.MULTILINE)
-    assert re.search(r"^0\d{10},,,unmatched,credit@1$", demo.printed, re.MULTILINE)
+    assert "\nphone,prediction,score,status,model,new_values\n" in demo.printed
+    assert re.search(r"^0\d{10},(yes|no),0\.\d+,ok,credit@1,$", demo.printed, re.MULTILINE)
+    assert re.search(r"^0\d{10},,,unmatched,credit@1,$", demo.printed, re.MULTILINE)

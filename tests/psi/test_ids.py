@@ -61,3 +61,12 @@ def test_every_ascii_character_agrees_across_tasks(rule, monkeypatch):
 def test_invalid_utf8_is_refused():
     with pytest.raises(InputError, match="UTF-8"):
         ids.digest_ids(pa.chunked_array([pa.array([b"\xff"]).view(pa.string())]), IdRule.EXACT)
+
+
+@pytest.mark.parametrize("rule", IdRule)
+def test_words_for_missing_are_blank_ids(rule):
+    words = ["NULL", " null ", "nUlL", "N/A", "nan", "None", "\\N", "-", "?", "Unknown", "(blank)", "\uff2e\uff21"]
+    every = [*words, "0", "null1", "-1"]
+    expected = [False] * len(words) + [True] * 3
+    assert ids.digest_ids(pa.chunked_array([every]), rule)[1].tolist() == expected
+    assert [ids.digest_id(one, rule) is not None for one in every] == expected

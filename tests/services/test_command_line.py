@@ -52,9 +52,9 @@ def test_train_and_predict(market, tmp_path):
     ids = ["=1+1", "+8613800000001", "00123", *market.loans["id"].to_pylist()[3:]]
     file = market.file(replaced(market.loans, id=ids))
     header, *rows = csv.reader(market.bank.shell("predict", name, file).stdout.splitlines())
-    assert header == ["id", "prediction", "score", "status", "model"]
+    assert header == ["id", "prediction", "score", "status", "model", "new_values"]
     assert [row[0] for row in rows] == ["'=1+1", *ids[1:]]
-    assert rows[1][1:] == ["", "", "unmatched", f"{name}@1"]
+    assert rows[1][1:] == ["", "", "unmatched", f"{name}@1", ""]
     market.bank.run("predict", name, file, "--output", tmp_path / "scores.parquet")
     assert pq.read_table(tmp_path / "scores.parquet")["score"].to_pylist() == [
         float(row[2]) if row[2] else None for row in rows

@@ -1,7 +1,6 @@
 """The passive party's control over what leaves it."""
 
 import json
-import urllib.request
 
 import numpy as np
 import pyarrow as pa
@@ -178,7 +177,7 @@ def test_an_update_keeps_old_models_working(market):
     assert market.scores(model, rows)[10:] == before[10:]
     new = market.client.predict_rows(model.model, as_rows(rows)).snapshots
     assert old != new == {f"shop/{name}": loaded["snapshot"]}
-    market.shop.run("dataset", "update", name, market.file(replaced(shop, spend=np.full(len(shop), 9.0))))
+    market.shop.run("dataset", "update", name, market.file(replaced(shop, spend=np.full(len(shop), 9.0))), "--force")
     assert np.mean(market.scores(model, rows)["score"][10:]) > np.mean(before["score"][10:]) + 0.1
 
 
@@ -206,6 +205,7 @@ def test_a_model_whose_cut_table_is_gone_is_refused_by_name(market):
         market.shop.run("dataset", "update", name, market.file(), "--buckets", "8")
     wider = market.tables.shop.append_column("added", market.tables.shop["visits"])
     market.shop.run("dataset", "update", name, market.file(wider), "--new-cuts", "--columns", "all")
+    market.shop.run("dataset", "retire", name)
     for score in (
         lambda: market.scores(model),
         lambda: market.client.predict_rows(model.model, as_rows(market.loans[:1])),
@@ -290,6 +290,7 @@ def test_a_running_job_sees_one_snapshot(market):
             "update",
             name,
             market.file(replaced(market.tables.shop, spend=np.zeros(len(market.tables.shop)))),
+            "--force",
         )
     assert market.trees(market.client.wait(job.id)) == market.trees(expected)
 
@@ -312,21 +313,16 @@ def test_the_audit_says_whose_buckets_went_to_whom(market):
     assert records[1]["request_id"] in {line.get("request_id") for line in market.shop.log}
 
 
-def metrics(party):
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(party.json("status")["metrics"]) as page:
-        return page.read().decode()
-
-
 def test_guessing_ids_shows_in_logs_and_metrics(market):
     market.telco.run("peer", "grant", "bank", "--daily-ids", 10**8)
     telco, model = market.telco, market.train(market.loans[:200], partners=["telco/customers"])
-    eventually(lambda: 'hedgerow_served_ratio_collapsed{peer="bank"} 0.0' in metrics(telco))
+    eventually(lambda: 'hedgerow_served_ratio_collapsed{peer="bank"} 0.0' in telco.metrics)
     count = 60 * spent(telco, "bank")["rows_served"]
     guesses = pa.table(
         {"id": np.arange(count), "income": np.zeros(count), "age": np.zeros(count), "job": pa.nulls(count)}
     )
     assert market.client.predict_to(model.model, guesses, market.world.folder / "guesses.parquet").matched == 0
-    eventually(lambda: 'hedgerow_served_ratio_collapsed{peer="bank"} 1.0' in metrics(telco))
+    eventually(lambda: 'hedgerow_served_ratio_collapsed{peer="bank"} 1.0' in telco.metrics)
     assert any(line["event"] == "possible id guessing" for line in telco.log)
 
 
@@ -337,6 +333,6 @@ def test_logs_and_metrics_hold_no_id_value_or_label(market):
         market.client.predict_rows(model.model, [(identifier, {**features, "income": "astronaut"})])
     for party in (market.bank, market.shop):
         assert party.json("status")["metrics"].startswith("http://127.0.0.1:")
-        text = json.dumps(party.log) + metrics(party)
+        text = json.dumps(party.log) + party.metrics
         assert "hedgerow_requests_total" in text
         assert not any(secret in text for secret in [*market.loans["id"].to_pylist(), "astronaut", "nurse", '"yes"'])

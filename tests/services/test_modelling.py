@@ -191,6 +191,7 @@ def test_drift_of_our_columns_the_partners_and_the_match_rate(market):
         "update",
         name,
         market.file(replaced(market.tables.shop, spend=np.asarray(market.tables.shop["spend"]) + 2)),
+        "--force",
     )
     assert drifted(loans) == {f"shop/{name}/spend", "score"}
 

@@ -86,6 +86,7 @@ def test_predict_agrees_exactly_with_batch_scoring(market, label, exchange):
             "score": got.score if got.HasField("score") else None,
             **{f"score_{name}": got.scores.get(name) for name in model.classes if label == "grade"},
             "status": pb.Status.Name(got.status).removeprefix("STATUS_").lower(),
+            "new_values": "; ".join(got.new_values),
         }
 
 

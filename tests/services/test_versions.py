@@ -43,6 +43,7 @@ def test_promotion_checks_the_grant_and_the_cut_table(market):
     with pytest.raises(DeniedError, match=f"{name}@2 cannot go live. shop: .* lacks a column"):
         market.client.promote(f"{name}@2")
     market.shop.run("dataset", "update", data_set, market.file(), "--new-cuts")
+    market.shop.run("dataset", "retire", data_set)
     with pytest.raises(ConflictError, match=f"{name}@2 cannot go live. shop: The cut table"):
         market.client.promote(f"{name}@2")
     assert live(market, name) == "1"

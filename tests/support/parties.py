@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+import urllib.request
 from pathlib import Path
 
 from hedgerow import Client
@@ -89,6 +90,11 @@ class Party:
             code, self.process = self.process.wait(), None
             return code
         return None
+
+    @property
+    def metrics(self):
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.json("status")["metrics"]) as page:
+            return page.read().decode()
 
     @property
     def log(self):

@@ -1,4 +1,6 @@
+import io
 import sqlite3
+import zipfile
 from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
@@ -116,7 +118,7 @@ def test_columns_that_mix_types(tmp_path, source):
         (pa.array([-1], pa.timestamp("ns", "Asia/Shanghai")), datetime(1969, 12, 31, 23, 59, 59)),
         (pa.array([" a "], pa.string_view()), "a"),
         (pa.array(["a"]).dictionary_encode(), "a"),
-        (pa.array([3]).dictionary_encode(), 3),
+        (pa.array([3]).dictionary_encode(), "3"),
         (pa.array([None]), None),
     ],
     ids=lambda value: str(getattr(value, "type", "")),
@@ -230,3 +232,90 @@ def test_limits(read, monkeypatch):
     with pytest.raises(LimitError, match="has 2 columns"):
         read("id,a,b\n1,2,3\n")
     assert read("id,a,b\n1,2,3\n", kinds={"a": Kind.NUMBER}, others=()).rows == 1
+
+
+@pytest.mark.parametrize("through", ["frame", "arrow", "parquet"])
+def test_a_category_is_text_unless_it_is_ordered(tmp_path, through):
+    frame = pandas.DataFrame(
+        {
+            "id": ["a", "b"],
+            "postcode": pandas.Categorical([10115, 80331]),
+            "branch": pandas.Categorical(["01", "02"]),
+            "rating": pandas.Categorical([1, 2], ordered=True),
+        }
+    )
+    frame.to_parquet(tmp_path / "t.parquet")
+    source = {"frame": frame, "arrow": pa.table(frame), "parquet": tmp_path / "t.parquet"}[through]
+    assert content(read_table(source, id_column="id")) == {
+        "id": ["a", "b"],
+        "postcode": ["10115", "80331"],
+        "branch": ["01", "02"],
+        "rating": [1, 2],
+    }
+
+
+def test_sparse_and_binned_pandas_columns():
+    frame = pandas.DataFrame(
+        {"id": ["a", "b"], "x": pandas.arrays.SparseArray([1.5, None]), "band": pandas.cut([1, 9], [0, 5, 10])}
+    )
+    assert content(read_table(frame, id_column="id")) == {
+        "id": ["a", "b"],
+        "x": [1.5, None],
+        "band": ["(0, 5]", "(5, 10]"],
+    }
+
+
+@pytest.mark.parametrize("extension", ["zip", "gz", "bz2"])
+def test_a_compressed_file_reads_as_the_csv(tmp_path, read, extension):
+    pandas.read_csv(io.StringIO(CSV), dtype=str, na_filter=False).to_csv(tmp_path / f"t.csv.{extension}", index=False)
+    assert content(read_table(tmp_path / f"t.csv.{extension}", id_column="id")) == content(read(CSV))
+
+
+def zipped(files):
+    with io.BytesIO() as file:
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, text in files.items():
+                archive.writestr(name, text)
+        return file.getvalue()
+
+
+def test_a_zip_archive_must_hold_one_csv_file(read):
+    assert content(read(zipped({"out/t.csv": CSV, "out/": "", "__MACOSX/out/._t.csv": "x"}))) == content(read(CSV))
+    with pytest.raises(InputError, match="zip archive of 2 files"):
+        read(zipped({"a.csv": CSV, "b.csv": CSV}))
+    with pytest.raises(InputError, match="only CSV is read from one"):
+        read(zipped({"a.parquet": "PAR1\x15"}))
+    whole = zipped({"a.csv": CSV * 50})
+    with pytest.raises(InputError, match="cannot be read"):
+        read(whole[:60] + bytes(20) + whole[80:])
+
+
+UNNAMED = pandas.DataFrame({"x": [1.5, None, 3], "job": ["a", "b", None]}, index=["007", "008", "p9"])
+UNNAMED_SOURCES = {
+    "pandas' csv": lambda path: UNNAMED.to_csv(path) or path,
+    "pandas' xlsx": lambda path: UNNAMED.to_excel(path.with_suffix(".xlsx")) or path.with_suffix(".xlsx"),
+    "pandas' parquet": lambda path: UNNAMED.to_parquet(path) or path,
+    "frame": lambda _: UNNAMED,
+    "frame read back": lambda _: pandas.read_csv(io.StringIO(UNNAMED.to_csv())),
+    "R's write.csv": lambda path: path.write_text('"","x","job"\n"007",1.5,"a"\n"008",NA,"b"\n"p9",3,\n') and path,
+    "R's write.table": lambda path: (
+        path.write_text('"x"\t"job"\n"007"\t1.5\t"a"\n"008"\tNA\t"b"\n"p9"\t3\t\n') and path
+    ),
+    "a title above": lambda path: path.write_text("Loans\n\n" + UNNAMED.to_csv(sep=";")) and path,
+}
+
+
+@pytest.mark.parametrize("name", ["", "column 1", "Unnamed: 0"])
+@pytest.mark.parametrize("source", UNNAMED_SOURCES)
+def test_an_id_column_with_no_name_can_be_chosen(tmp_path, source, name):
+    table = read_table(UNNAMED_SOURCES[source](tmp_path / "t"), id_column=name)
+    assert table.id_column == "column 1"
+    assert content(table) == {"id": ["007", "008", "p9"], "x": [1.5, None, 3], "job": ["a", "b", None]}
+
+
+def test_a_missing_id_column_points_to_the_one_with_no_name_but_never_to_row_numbers(read):
+    with pytest.raises(InputError, match="give --id 'column 1'"):
+        read(UNNAMED.to_csv())
+    with pytest.raises(InputError, match="no column 'column 1'"):
+        read_table(UNNAMED.reset_index(drop=True), id_column="column 1")
+    assert content(read(",x\na,1\nb,2\n", id_column="")) == {"id": ["a", "b"], "x": [1, 2]}

@@ -223,3 +223,56 @@ def test_damaged_ids_are_refused(read, damaged):
 def test_ids_that_only_resemble_numbers_are_kept(read, sound):
     check_id(sound)
     assert content(read(f"id\n{sound}\n"))["id"] == [sound]
+
+
+def test_a_table_says_how_it_was_written(read):
+    table = read("id;rate;count;day;iso;job\na;2,5;7;13/02/2024;2024-01-31;x\n")
+    assert table.written == {"rate": ",", "count": ",", "day": "dmy", "iso": "dmy"}
+    assert read("id;count\na;7\n").written == {}
+    assert read("id;count\na;7\n", decimal=",").written == {"count": ","}
+    assert read_table(pa.table({"id": ["a"], "rate": [2.5]}), id_column="id").written == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("id,x,z\na,1.500,7\n", {}, 1500),
+        ('id,x,z\na,"1,500",7\n', {}, 1.5),
+        ("id,x,z\na,1.500,7\n", {"decimal": "."}, 1.5),
+        ("id,x,z\na,1.500,7\nb,2.5,7\n", {}, 1.5),
+        ("id,x,z\na,1.500,2.5\n", {}, 1.5),
+        ("id,x,z\na,1.500,2.5\n", {"written": {"x": ",", "z": "."}}, 1500),
+        ("id,x,z\na,01/02/2024,7\n", {"written": {"X": "dmy"}}, datetime(2024, 2, 1)),
+        ("id,x,z\na,01/02/2024,02/13/2024\n", {"written": {"x": "dmy", "z": "dmy"}}, datetime(2024, 1, 2)),
+    ],
+)
+def test_an_earlier_tables_way_decides_what_this_one_leaves_open(read, text, options, expected):
+    assert content(read(text, **{"written": {"x": ",", "z": ","}, **options}))["x"][0] == expected
+
+
+def test_an_earlier_tables_way_decides_a_single_cell():
+    assert [read_cell(cell, Kind.NUMBER, "x", ",") for cell in ("1.500", "1,500", "2.5", 1.5)] == [1500, 1.5, 2.5, 1.5]
+    assert read_cell("01/02/2024", Kind.DATE, "x", "dmy") == read_cell("2024-02-01", Kind.DATE, "x")
+
+
+@pytest.mark.parametrize("cells", [["True", "FALSE", "NA"], ["yes", "0", ""], ["t", "f", "\\N"]])
+def test_booleans_for_numbers_are_ones_and_zeros_and_are_pointed_out(read, cells):
+    table = read(one_column(cells), kinds={"x": Kind.NUMBER})
+    assert (content(table)["x"], table.booleans) == ([1, 0, None], {"x"})
+    assert not read(one_column(["1", "0"]), kinds={"x": Kind.NUMBER}).booleans
+    with pytest.raises(InputError, match=r"line 2, column x: .* is not a number"):
+        read(one_column([cells[0], "41"]), kinds={"x": Kind.NUMBER})
+
+
+@pytest.mark.parametrize(
+    ("drop", "left"),
+    [
+        (["distance, km"], ["a", "b"]),
+        (["a,Distance,km"], ["b"]),
+        (['"distance, km", b'], ["a"]),
+        (["a, b"], ["distance, km"]),
+        ("distance, km", ["a", "b"]),
+    ],
+)
+def test_a_name_may_have_a_comma(read, drop, left):
+    assert list(read('id,a,"distance, km",b\nx,1,2,3\n', drop=drop).features) == left

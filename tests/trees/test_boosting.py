@@ -146,3 +146,10 @@ def test_without_lightgbm_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     with pytest.raises(InputError, match=r"pip install '\.\[boosting\]'"):
         fit(make_table(2))
+
+
+@pytest.mark.parametrize(("rows", "categories"), [(150, 8), (300, 25)])
+def test_a_small_table_splits_on_text(rows, categories):
+    buckets = np.random.default_rng(0).integers(1, categories + 1, (1, rows), np.uint8)
+    table = Table(buckets, columns_of((categories + 2, False)), Target(buckets[0] % 2 * 1.0, 2))
+    assert np.mean((predict(fit(table), buckets)[:, 0] > 0.5) == buckets[0] % 2) > 0.95

@@ -1,10 +1,11 @@
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hedgerow_common.columns import Kind
-from hedgerow_common.cuts import cut
+from hedgerow_common.cuts import codes_that_share, cut
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 runs = st.lists(st.tuples(st.floats(), st.integers(1, 60)), min_size=1, max_size=80)
@@ -69,3 +70,52 @@ def test_text_keeps_frequent_categories_in_the_given_order():
 def test_dates_are_ordered():
     days = column(np.array(["2020-01-01", "1960-05-05", "NaT", "2024-02-29"], "datetime64[s]"))
     assert cut("x", Kind.DATE, days, 32, 1).buckets(days).tolist() == [2, 1, 0, 3]
+
+
+def alone(cuts, values, code):
+    buckets = cuts.buckets(column(values))
+    return np.array_equal(buckets == cuts.bucket(code), values == code)
+
+
+REAL_VALUES = {
+    "amounts": lambda random, count: random.lognormal(10, 1, count).round(),
+    "ages": lambda random, count: random.integers(18, 90, count).astype(float),
+    "ratios": lambda random, count: random.normal(size=count).round(2),
+}
+
+
+@pytest.mark.parametrize("codes", [(-999, -1111), (-7, -8, -9), (99_999_999, -999)])
+@pytest.mark.parametrize("real", REAL_VALUES)
+@pytest.mark.parametrize("most", [16, 32, 255])
+def test_frequent_values_that_stand_apart_get_buckets_of_their_own(real, codes, most):
+    values = np.r_[REAL_VALUES[real](np.random.default_rng(0), 9800), np.repeat(codes, 100)]
+    cuts = cut("x", Kind.NUMBER, column(values), most, 20)
+    assert all(alone(cuts, values, code) for code in codes)
+    assert min(most, len(np.unique(values))) // 2 < cuts.size - 1 <= most
+
+
+def test_a_code_among_real_values_gets_its_own_bucket_if_it_towers_or_is_named():
+    random = np.random.default_rng(0)
+    amounts = np.r_[random.integers(0, 12_000, 9900), [9999] * 100].astype(float)
+    assert alone(cut("x", Kind.NUMBER, column(amounts), 32, 20), amounts, 9999)
+    counts = random.integers(-1, 200, 10_000).astype(float)
+    assert not alone(cut("x", Kind.NUMBER, column(counts), 32, 20), counts, -1)
+    named = cut("x", Kind.NUMBER, column(counts), 32, 20, codes=[-1, 99, 12345])
+    assert alone(named, counts, -1) and alone(named, counts, 99)
+    assert codes_that_share(named, column(counts), [-1, 99, 12345]) == []
+
+
+def test_a_later_real_value_does_not_fall_in_a_codes_bucket():
+    values = np.r_[np.arange(3000.0, 13_000), [-1] * 100, [999_999] * 100]
+    cuts = cut("x", Kind.NUMBER, column(values), 32, 20)
+    assert (cuts.bucket(0), cuts.bucket(900_000)) == (cuts.bucket(3000), cuts.bucket(12_999))
+
+
+@seeded
+@given(runs, st.integers(2, 40), st.integers(1, 30), st.integers(0, 80))
+def test_codes_keep_to_the_limits_or_are_warned_about(runs, most, least, count):
+    values, codes = np.repeat(*zip(*runs, strict=True)), [value for value, _ in runs[:count] if value == value]
+    cuts = cut("x", Kind.NUMBER, column(values), most, least, codes=codes)
+    assert cuts.size <= most + 1
+    assert cuts.size == 2 or np.bincount(cuts.buckets(column(values)), minlength=cuts.size)[1:].min() >= least
+    assert len(codes_that_share(cuts, column(values), codes)) == sum(not alone(cuts, values, code) for code in codes)

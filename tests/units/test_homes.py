@@ -22,9 +22,9 @@ def edit(party, old, new):
 def test_a_newer_home_or_database_is_refused(shop):
     shop.run("usage")
     with closing(sqlite3.connect(shop.path / "state/state.db")) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (1,)
-        database.execute("PRAGMA user_version=2")
-    with pytest.raises(StorageError, match=r"state\.db has format 2; upgrade"):
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        database.execute("PRAGMA user_version=3")
+    with pytest.raises(StorageError, match=r"state\.db has format 3; upgrade"):
         shop.run("usage")
     edit(shop, "format = 1", "format = 2\nnew_setting = 1")
     with pytest.raises(StorageError, match="home has format 2; upgrade"):

@@ -44,7 +44,7 @@ def by_oprf(link: Link, selection: Selection, people: Digests, patience: Patienc
     version, snapshot = versions.pop()
     if versions:
         raise StaleError(f"{link.peer.name}'s data set changed during the request.")
-    tags = store_for(link, selection.data_set).get(link, selection, version, patience.seconds())
+    tags = store_for(link, selection).get(link, selection, version, patience.seconds())
     return digests.find(tags, np.concatenate(outputs)) >= 0, token(snapshot)
 
 

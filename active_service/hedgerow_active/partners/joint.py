@@ -1,5 +1,6 @@
 """All parties' columns side by side: ours first, then each partner's. Partners are asked in parallel."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -63,6 +64,15 @@ class Joint:
             count = len(share.sizes)
             joined[start : start + count] = nodes.root(share.buckets, share.position[rows], np.arange(count))
         return joined
+
+    def rows_in_bucket(self, column: int, bucket: int) -> NDArray[np.bool_] | None:
+        """Whether each row is in this bucket of a partner's column, or None if no row is known to be."""
+        party = bisect_right(self._starts, column) - 1
+        share = self.shares[party]
+        people = share.buckets[column - self._starts[party]] == bucket
+        if not people.any():
+            return None
+        return np.append(people, False)[share.position]  # the last is for the rows that it does not hold
 
     def fetch_roots(self) -> None:
         """Under per-node, ask about the root node too."""

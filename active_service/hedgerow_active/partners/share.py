@@ -150,8 +150,7 @@ class Share:
     def _intersect(self, snapshot: Snapshot, people: Digests, tags_ready: bool) -> tuple[NDArray[np.bool_], str]:
         link, selection, patience = self.link, self._selection(snapshot.id), self._patience
         if self._asking.online or (
-            tags_ready
-            and not cheaper_than_oprf(len(people), snapshot.rows, store_for(link, selection.data_set).has_any)
+            tags_ready and not cheaper_than_oprf(len(people), snapshot.rows, store_for(link, selection).has_any)
         ):
             return patience.attempt(link, lambda: intersection.by_oprf(link, selection, people, patience))
         found = [

@@ -26,10 +26,11 @@ _SILENCE_SECONDS = 20
 
 
 class TagStore:
-    """The tags of one data set of one peer."""
+    """The tags under one cut table of one peer. Each cut table has snapshots of its own."""
 
-    def __init__(self, folder: Path, peer: str, data_set: str) -> None:
-        self._folder, self._prefix = folder, hashlib.sha256(f"{peer}/{data_set}".encode()).hexdigest()[:16]
+    def __init__(self, folder: Path, prefix: str) -> None:
+        self._folder = folder
+        self._prefix = prefix
         self._lock = threading.Lock()
         self._fetch: Future[None] | None = None
         self._open: tuple[str, Digests] = ("", np.empty((0, 2), np.uint64))
@@ -124,10 +125,12 @@ def _in_background(work: Callable[[], None]) -> "Future[None]":
     return future
 
 
-@lru_cache(maxsize=256)
-def _store(folder: Path, peer: str, data_set: str) -> TagStore:
-    return TagStore(folder, peer, data_set)
+_store = lru_cache(maxsize=256)(TagStore)
 
 
-def store_for(link: Link, data_set: str) -> TagStore:
-    return _store(link.state.tag_folder, link.peer.fingerprint, data_set)
+def store_for(link: Link, selection: Selection) -> TagStore:
+    return _store(link.state.tag_folder, _prefix(link.peer.fingerprint, selection.data_set, selection.cut_table))
+
+
+def _prefix(fingerprint: str, data_set: str, cut_table: str) -> str:
+    return hashlib.sha256(f"{fingerprint}/{data_set}/{cut_table}".encode()).hexdigest()[:16]

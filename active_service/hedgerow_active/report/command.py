@@ -28,6 +28,7 @@ def train_command(model: pb.Model) -> list[str]:
             ("monotone", _list_item(f"{column}={'up' if direction > 0 else 'down'}"))
             for column, direction in sorted(settings.monotone.items())
         ),
+        *(("code", f"{code.column}={code.value!r}".removeprefix("=")) for code in settings.codes),
         *(("categorical", _list_item(column.name)) for column in own_columns(model) if column.kind == Kind.TEXT),
     ]
     flags = {"--balance": settings.balance, "--no-baseline": settings.no_baseline}

@@ -126,6 +126,9 @@ def _parameters(settings: BoostingSettings, rows: int | np.integer) -> dict[str,
         "feature_fraction": settings.tree_columns,
         "feature_fraction_bynode": settings.node_columns or 1.0,
         "lambda_l2": 1.0,  # without it, a leaf of a rare class can take a huge step
+        # LightGBM wants 100 rows in each group of categories, and 10 in a category. A small table has neither.
+        "min_data_per_group": int(np.clip(rows // 50, 1, 100)),
+        "cat_smooth": float(np.clip(rows / 50, 3, 10)),
         "seed": tree_key(settings.seed, 0, ROWS) & 0x7FFFFFFF,
         "max_bin": BUCKETS,
         "min_data_in_bin": 1,

@@ -29,7 +29,7 @@ _RENEWAL_CHECK_SECONDS = 3600
 @contextmanager
 def sole_service(home: Home) -> Iterator[None]:
     """A second service on one home would take the first one's running job for an interrupted one."""
-    lock = FileLock(home.state / "service.lock", blocking=False, mode=0o600)
+    lock = FileLock(home.service_lock, blocking=False, mode=0o600)
     try:
         lock.acquire()
     except Timeout:

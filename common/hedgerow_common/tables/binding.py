@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from hedgerow_common.columns import Kind, name_key
+from hedgerow_common.columns import Kind, listed_names, name_key
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.limits import MAX_COLUMNS
 from hedgerow_common.tables.cells import quoted
-from hedgerow_common.tables.raw import Raw
+from hedgerow_common.tables.raw import UNNAMED_ID, Raw, is_unnamed, means_unnamed
 
 _LISTED_NAMES = 8
 
@@ -39,7 +39,7 @@ def bind(
     categorical: Sequence[str],
 ) -> Binding:
     header = _Header(raw)
-    ids = header.find(id_column, "Name the id column with --id.")
+    ids = header.find_ids(id_column)
     labels = None if label is None else header.find(label, "Name the label's column with --label.")
     if labels == ids:
         raise InputError(f"{ids.name} cannot be both the id and the label. Change --id or --label.")
@@ -50,10 +50,10 @@ def bind(
     roles = {ids.position, labels.position if labels else None}
     if clash := next((feature for feature in features if feature.position in roles), None):
         raise InputError(f"{clash.name} cannot be both a feature and the id or label. Leave it out of the features.")
-    dropped = {position for name in drop for position in header.positions(name, "Correct --drop.")}
-    as_text = {position for name in categorical for position in header.positions(name, "Correct --categorical.")}
+    dropped = header.listed(drop, "Correct --drop.")
+    as_text = header.listed(categorical, "Correct --categorical.") | raw.categories
     taken = roles | dropped | {feature.position for feature in features}
-    named = {header.find(name, "Correct --columns.").position for name in inferred or ()}
+    named = header.listed(inferred or (), "Correct --columns.")
     others = [
         position
         for position in (range(len(raw.header)) if inferred is None else sorted(named))
@@ -72,13 +72,25 @@ class _Header:
         self._raw = raw
         self._place = f"{raw.name}, {raw.header_at}"
         self._positions: dict[str, list[int]] = defaultdict(list)
-        for position in filter(self.named, range(len(raw.header))):
-            self._positions[name_key(raw.header[position])].append(position)
+        for position, name in enumerate(raw.header):
+            if name.strip():
+                self._positions[name_key(name)].append(position)
 
     def named(self, position: int) -> bool:
         """Row numbers that pandas saved have no name in CSV, and a made-up one in Parquet."""
-        name = self._raw.header[position]
-        return bool(name.strip()) and not name.startswith("__index_level_")
+        return not is_unnamed(self._raw.header[position])
+
+    def find_ids(self, name: str) -> Wanted:
+        unnamed = [position for position in range(len(self._raw.header)) if not self.named(position)]
+        if unnamed and means_unnamed(name) and (is_unnamed(name) or name_key(name) not in self._positions):
+            return Wanted(unnamed[0], UNNAMED_ID)
+        fix = "Name the id column with --id"
+        if unnamed and unnamed[0] == 0:
+            fix += f", or if it is the one with no name give --id {UNNAMED_ID!r}"
+        return self.find(name, f"{fix}.")
+
+    def listed(self, typed: Sequence[str], fix: str) -> set[int]:
+        return {position for name in listed_names(typed, self._raw.header) for position in self.positions(name, fix)}
 
     def positions(self, name: str, fix: str) -> list[int]:
         if name_key(name) in self._positions:

@@ -11,7 +11,7 @@ from decimal import Decimal
 from hedgerow_common.columns import Kind
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables.dates import ORDERS, parse_date
-from hedgerow_common.tables.numbers import MARKS, parse_number
+from hedgerow_common.tables.numbers import MARKS, parse_number, parse_truth
 
 EXACT_BELOW = 1e15  # spreadsheets keep 15 digits
 # An exponent alone is no damage: 12345e67 is a hexadecimal id.
@@ -41,17 +41,26 @@ DATES = Notation(Kind.DATE, parse_date, ORDERS, "--date-order", "order of day an
 NOTATIONS = {Kind.NUMBER: NUMBERS, Kind.DATE: DATES}
 
 
-def read_cell(value: float | str | bool | None, kind: Kind, column: str) -> float | str | None:
-    """A number, a date as seconds since 1970 (NaN if either is missing), or text (None if it is missing)."""
+def read_cell(
+    value: float | str | bool | None, kind: Kind, column: str, way: str | None = None
+) -> float | str | bool | None:
+    """A number, a date as seconds since 1970 (NaN if either is missing), or text (None if it is missing).
+
+    A boolean that is given for a number stays a boolean. `way` decides a cell that has two readings.
+    """
     if kind == Kind.NUMBER and not isinstance(value, str):
-        return math.nan if value is None else float(value)
+        return math.nan if value is None else value
     text = as_text(value) or ""
     if kind == Kind.TEXT:
         return category(text)
     notation = NOTATIONS[kind]
-    first, second = (notation.parse(text, way) for way in notation.ways)
+    first, second = (notation.parse(text, one) for one in notation.ways)
     if first is None and second is None:
+        if kind == Kind.NUMBER and (truth := parse_truth(text)) is not None:
+            return truth
         raise InputError(f"Column {column}: {quoted(text)} is not a {kind}. Write it like {notation.example}.")
+    if differ(first, second) and way in notation.ways:
+        return notation.parse(text, way)
     if differ(first, second) and not reads_plainly(text, kind):
         raise InputError(
             f"Column {column}: the {notation.question} of {quoted(text)} cannot be told. "

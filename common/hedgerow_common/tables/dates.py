@@ -9,6 +9,7 @@ from hedgerow_common.tables.numbers import MISSING, tidy
 
 ORDERS = ("dmy", "mdy")
 FIRST_SHORT_YEAR = 1940
+DAY_ZERO = "1899-12-31"  # a spreadsheet keeps a time of day as a time on this day
 
 MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: month for month, name in enumerate(MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
@@ -50,6 +51,14 @@ def parse_date(text: str, order: str) -> float | None:
     midnight = _midnight(text[: time.start()] if time else text, order)
     seconds = _seconds(time) if time else 0
     return None if midnight is None or seconds is None else midnight + seconds
+
+
+def parse_time(text: str) -> float | None:
+    """A time of day, in seconds since midnight."""
+    text = tidy(text)
+    if text == DAY_ZERO:
+        return 0.0
+    return parse_date(f"1970-01-01 {text.removeprefix(DAY_ZERO).lstrip()}", ORDERS[0]) if ":" in text else None
 
 
 @lru_cache(1 << 16)

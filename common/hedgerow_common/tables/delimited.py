@@ -15,17 +15,17 @@ import pyarrow.csv
 from hedgerow_common.errors import InputError
 from hedgerow_common.runner import threads
 from hedgerow_common.tables import arrays
-from hedgerow_common.tables.raw import HEADER_WITHIN_ROWS, Raw, find_header, unnamed, without_empty_rows
-from hedgerow_common.tables.text_file import UNDECODED, TextFile, open_text
+from hedgerow_common.tables.raw import HEADER_WITHIN_ROWS, Raw, find_header, means_unnamed, unnamed, without_empty_rows
+from hedgerow_common.tables.text_file import UNDECODED, Opener, TextFile, open_text
 
 _SEPARATORS = ",;\t|"
 _CELL_BYTES = 4 << 20
 _PART_CELLS = 500_000
 
 
-def open_delimited(path: Path, encoding: str | None, compression: str | None, id_column: str) -> Raw:
+def open_delimited(path: Path, encoding: str | None, opener: Opener, id_column: str) -> Raw:
     csv.field_size_limit(max(csv.field_size_limit(), _CELL_BYTES))
-    text = open_text(path, compression, encoding)
+    text = open_text(path, opener, encoding)
     head = list(islice(text.lines(), 2 * HEADER_WITHIN_ROWS))
     stated = re.match(r'"?sep=([ -~\t])', head[0]) if head else None
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda one: _header(head, one, id_column)[:2])
@@ -36,6 +36,8 @@ def open_delimited(path: Path, encoding: str | None, compression: str | None, id
     first_line, last_line, header = rows[at]
     if UNDECODED.search("".join(header)) or "\0" in "".join(header):
         raise text.undecodable(first_line)
+    if not named and means_unnamed(id_column) and _lacks_first_cell(header, [row for _, _, row in rows[at + 1 :]]):
+        header = ["", *header]
 
     # Rows may be padded with more separators than the header, or fewer, as long as they agree with each other.
     names = max(position for position, name in enumerate(header, 1) if name.strip())
@@ -59,6 +61,11 @@ def open_delimited(path: Path, encoding: str | None, compression: str | None, id
 
 def _filled(cells: Iterable[str]) -> bool:
     return any(map(str.strip, cells))
+
+
+def _lacks_first_cell(header: list[str], below: list[list[str]]) -> bool:
+    """R's `write.table` puts no cell above the rows' names."""
+    return bool(header[0].strip()) and {len(row) for row in below if _filled(row)} == {len(header) + 1}
 
 
 def _head_rows(head: list[str], separator: str) -> list[tuple[int, int, list[str]]]:

@@ -11,6 +11,8 @@ from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables import arrays, typed
 from hedgerow_common.tables.cells import DAMAGED_ID, ID_REMEDY, NOTATIONS, NUMBERS, Notation, category, quoted
+from hedgerow_common.tables.dates import DAY_ZERO
+from hedgerow_common.tables.numbers import MISSING, parse_truth, tidy
 from hedgerow_common.tables.scanning import Scan, possible_notations, scan
 
 STRAY_SHARE = 0.05
@@ -52,6 +54,7 @@ class Feature:
     values: pa.ChunkedArray
     notes: list[str] = field(default_factory=list)
     proved: str | None = None  # the way of writing that its cells show
+    booleans: bool = False  # numbers that were given as true and false
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ def read_label(column: Column, ways: Mapping[Kind, str | None]) -> Feature | Dou
 
 def read_feature(column: Column, kind: Kind | None, ways: Mapping[Kind, str | None]) -> Feature | Doubt:
     """Read by the kind, or infer it. `ways` has the decimal mark and date order, where they are known."""
-    stored = Kind.NUMBER if kind == Kind.NUMBER and column.cells.type == pa.bool_() else typed.kind_of(column.cells)
+    stored = typed.kind_of(column.cells)
     if kind == Kind.TEXT:
         return _text(column.convert(Kind.TEXT))
     if stored != Kind.TEXT and kind in (None, stored):
@@ -118,6 +121,10 @@ def read_feature(column: Column, kind: Kind | None, ways: Mapping[Kind, str | No
     notes = []
     for notation in [NOTATIONS[kind]] if kind else possible_notations(texts, most_strays):
         found = scan(texts, notation, ways.get(notation.kind), most_strays)
+        if kind == Kind.NUMBER and found.strays and (truths := _truths(texts)):
+            return truths
+        if not kind and notation.kind == Kind.DATE and _are_times(found):
+            break
         if kind or mostly_parsed(found):
             check_scan(
                 column, notation, found, "" if kind else f", or read it as text with --categorical {column.name}"
@@ -132,6 +139,27 @@ def read_feature(column: Column, kind: Kind | None, ways: Mapping[Kind, str | No
             notes.append(f"mostly {notation.kind}s, but also text such as {column.shown(found.stray)}")
     feature = _text(texts)
     return Feature(feature.values, notes + feature.notes)
+
+
+def _truths(texts: pa.ChunkedArray) -> Feature | None:
+    """As ones and zeros, if every cell is a boolean or missing."""
+    spellings = pc.unique(texts)
+    numbers = []
+    for text in spellings.to_pylist():
+        if text is None or tidy(text) in MISSING:
+            numbers.append(np.nan)
+        elif (truth := parse_truth(text)) is not None:
+            numbers.append(float(truth))
+        else:
+            return None
+    return Feature(arrays.from_numpy(np.array(numbers)).take(pc.index_in(texts, spellings)), booleans=True)
+
+
+def _are_times(found: Scan) -> bool:
+    """A spreadsheet's times of day, which every other source gives as text."""
+    first = np.datetime64(DAY_ZERO, "s").astype(np.float64)
+    elsewhere = (((seconds < first) | (seconds >= first + 86_400)).any() for seconds in found.values)
+    return found.parsed > 0 and not any(elsewhere)
 
 
 def mostly_parsed(found: Scan) -> bool:

@@ -23,23 +23,61 @@ def open_arrow(source: Any) -> Raw:
         wanted.validate(full=True)  # Arrow trusts the offsets and UTF-8 of a table that it was sent
         yield wanted
 
-    return Raw(_IN_MEMORY, table.column_names, read, in_memory=True)
+    return Raw(_IN_MEMORY, table.column_names, read, in_memory=True, categories=_categories(table.schema))
 
 
 def open_pandas(frame: Any) -> Raw:
-    """Column by column, since one that mixes types stops pandas from exporting any. A named index is a column."""
+    """Column by column, since one that mixes types stops pandas from exporting any.
+
+    A named index is a column. So is an unnamed one, unless it only counts the rows.
+    """
+    import pandas
+
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
+    header = list(map(str, frame.columns))
+    columns = [series for _, series in frame.items()]
+    if frame.index.names == [None] and not isinstance(frame.index, pandas.RangeIndex):
+        header.append("")
+        columns.append(frame.index.to_series())
     pointed: set[int] = set()
 
     def column(position: int) -> pa.Array:
-        series = frame.iloc[:, position]
-        if series.dtype != object:
+        series = columns[position]
+        if isinstance(series.dtype, pandas.SparseDtype):
+            series = series.sparse.to_dense()
+        labels = getattr(series.dtype, "categories", series).dtype
+        if not pandas.api.types.is_object_dtype(labels) and not isinstance(labels, pandas.IntervalDtype):
             return pa.array(series)
-        return text_column(series.where(series.notna(), None).tolist(), position, pointed)
+        return text_column(series.astype(object).where(series.notna(), None).tolist(), position, pointed)
 
-    header = list(map(str, frame.columns))
-    return Raw(_IN_MEMORY, header, lambda at: [unnamed(list(map(column, at)))], in_memory=True, pointed=pointed)
+    categories = frozenset(
+        position
+        for position, series in enumerate(columns)
+        if isinstance(series.dtype, pandas.CategoricalDtype) and not series.dtype.ordered
+    )
+    return Raw(
+        _IN_MEMORY,
+        header,
+        lambda positions: [unnamed(list(map(column, positions)))],
+        in_memory=True,
+        pointed=pointed,
+        categories=categories,
+    )
+
+
+def _categories(schema: pa.Schema) -> frozenset[int]:
+    """Parquet keeps a category of numbers as plain numbers, and only pandas' own notes say what it was."""
+    noted = {
+        column["field_name"]
+        for column in (schema.pandas_metadata or {}).get("columns", [])
+        if column["pandas_type"] == "categorical" and not column["metadata"]["ordered"]
+    }
+    return frozenset(
+        position
+        for position, field in enumerate(schema)
+        if field.name in noted or (pa.types.is_dictionary(field.type) and not field.type.ordered)
+    )
 
 
 def open_parquet(path: Path) -> Raw:
@@ -79,7 +117,7 @@ def open_parquet(path: Path) -> Raw:
                         [batch[name] if name in stored else _repeat(folders[name], len(batch)) for name in wanted]
                     )
 
-    return Raw(str(path), header, read)
+    return Raw(str(path), header, read, categories=_categories(read_schema(first)))
 
 
 def _repeat(value: str, rows: int) -> pa.Array:

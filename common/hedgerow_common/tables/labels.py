@@ -1,10 +1,13 @@
 """What a label column asks for: the task, the classes and each row's target."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from enum import StrEnum
+from itertools import permutations
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,13 +19,17 @@ from hedgerow_common.limits import MAX_CLASSES
 from hedgerow_common.tables import arrays
 from hedgerow_common.tables.cells import NUMBERS, quoted
 from hedgerow_common.tables.features import Column, check_scan, mostly_parsed
-from hedgerow_common.tables.numbers import parse_number
+from hedgerow_common.tables.numbers import TRUTHS, parse_number
 from hedgerow_common.tables.reader import Table, kind_of
 from hedgerow_common.tables.scanning import scan
 
 _PLAINLY_CLASSES = 10
-_TRUTH = {"no": 0.0, "false": 0.0, "yes": 1.0, "true": 1.0}
-_NEGATIVE_THEN_POSITIVE = [(0.0, 1.0), (1.0, 2.0), (-1.0, 1.0), ("n", "y"), ("f", "t"), ("否", "是")]
+_RARE_SHARE = 0.05  # of a class's rows: a class with fewer, and nearly the same name, may be a slip
+_NEARLY_SAME = 0.75
+_GRADE = re.compile(r"[a-d]|[a-d]([a-d])\1?|i{1,3}v?")  # A, AA and Baa are meant to differ, as are I and II
+# Stops and quotes around a class, and what parts its words. The sign of `A-` and the dash of `1-2` are kept.
+_PUNCTUATION = re.compile(r"""^["']+|[\s.,;!"']+$|(?<=[^\W\d_])[ _-]+(?=[^\W\d_])""")
+_NEGATIVE_THEN_POSITIVE = [(0.0, 1.0), (1.0, 2.0), (-1.0, 1.0), ("否", "是")]
 
 Key = float | str  # what the spellings of one class have in common
 
@@ -120,16 +127,20 @@ def _classification(column: Column, task: Task | None, positive: str | None, cla
     rows = dict(zip(counted.field("values").to_pylist(), counted.field("counts").to_pylist(), strict=True))
     keys = _keys([*rows, *(classes or ())], classes or list(rows))
     if classes is None:
+        if task == Task.BINARY or positive is not None:
+            keys = _without_missing(keys)
         classes = _classes(column, rows, keys, task, positive)
-    positions = {keys[name]: float(position) for position, name in enumerate(classes)}
+    by_key = {keys[name]: position for position, name in enumerate(classes)}
+    by_name = {name_key(name): position for position, name in enumerate(classes)}  # a model may keep two apart
+    positions = {text: by_name.get(name_key(text), by_key.get(keys[text], math.nan)) for text in rows}
     for text in rows:
-        if keys[text] not in positions and _key(text, truths=False) is not None:
+        if math.isnan(positions[text]) and _key(text, truths=False) is not None:
             row = pc.index(texts, arrays.from_strings([text])[0]).as_py()
             problem = (
                 f"{quoted(text)} is not one of the model's classes ({_listed(classes)}). Correct or empty the cell."
             )
             raise column.refusal(row, problem)
-    meanings = arrays.from_numpy(np.array([positions.get(keys[text], math.nan) for text in rows], np.float64))
+    meanings = arrays.from_numpy(np.array(list(positions.values()), np.float64))
     chunks = meanings.take(pc.index_in(texts, counted.field("values"))).chunks
     values = np.concatenate([np.empty(0), *map(arrays.floats, chunks)])
     if np.isnan(values).all():
@@ -139,20 +150,59 @@ def _classification(column: Column, task: Task | None, positive: str | None, cla
 
 def _key(text: str, truths: bool) -> Key | None:
     number = parse_number(text, ".")
-    if number is None:
-        return _TRUTH.get(name_key(text), name_key(text)) if truths else name_key(text)
-    return None if math.isnan(number) else number
+    if number is not None:
+        return None if math.isnan(number) else number
+    word = _PUNCTUATION.sub("", name_key(text)) or name_key(text)
+    return float(TRUTHS[word]) if truths and word in TRUTHS else word
 
 
 def _keys(spellings: Sequence[str], deciding: Sequence[str]) -> dict[str, Key | None]:
     """None for no label. NA and the like are classes among other words, but not among numbers or yes and no."""
     kinds = {_key(text, truths=True) for text in deciding} - {None}
-    truths = kinds <= {0, 1}
+    truths = kinds <= {0, 1} and _one_vocabulary(deciding)
     words = any(isinstance(key, str) for key in kinds) and not any(
         kinds == set(pair) for pair in _NEGATIVE_THEN_POSITIVE
     )
     keys = {text: _key(text, truths) for text in spellings}
     return {text: name_key(text) if key is None and words else key for text, key in keys.items()}
+
+
+def _one_vocabulary(spellings: Sequence[str]) -> bool:
+    """Y and Yes are one class, but N and F are not plainly so: they may stand for normal and fraud."""
+    letters = {name_key(text) for text in spellings}
+    return not ({"n", "f"} <= letters or {"y", "t"} <= letters)
+
+
+def _without_missing(keys: dict[str, Key | None]) -> dict[str, Key | None]:
+    """Beside two other classes, NA and the like can only mean no label in a binary task."""
+    labelled = {text: key for text, key in keys.items() if _key(text, truths=False) is not None}
+    if len(set(labelled.values())) < 2:
+        return keys
+    return {text: labelled.get(text) for text in keys}
+
+
+def _refuse_doubtful(column: Column, rows: dict[str, int]) -> None:
+    """Before a task is taken to be multiclass unasked. `rows` has each class's count."""
+    for name in rows:
+        if _key(name, truths=False) is None:
+            others = "give --task binary" if len(rows) == 3 else "empty those cells"
+            raise _problem(
+                column,
+                f"{quoted(name)} could be a class, or mean that a row has no label. If it is a class, give "
+                f"--task multiclass; if not, {others}.",
+            )
+    words = {name: key for name in rows if isinstance(key := _key(name, truths=False), str) and key.isalpha()}
+    for (name, word), (other, other_word) in permutations(words.items(), 2):
+        if _GRADE.fullmatch(word) and _GRADE.fullmatch(other_word):
+            continue
+        is_rare = rows[name] < _RARE_SHARE * rows[other]
+        is_slip = is_rare and SequenceMatcher(None, word, other_word).ratio() >= _NEARLY_SAME
+        if is_slip or other_word.startswith(word):
+            raise _problem(
+                column,
+                f"{quoted(name)} and {quoted(other)} could be one class. Write it in one way, or if they are two "
+                "give --task multiclass.",
+            )
 
 
 def _classes(
@@ -175,6 +225,8 @@ def _classes(
     if len(names) > 2 and (task == Task.BINARY or positive is not None):
         problem = f"a binary task has two classes, and there are {len(names)}: {_listed(names)}."
         raise _problem(column, f"{problem} Correct the labels, or give --task multiclass and no --positive.")
+    if len(names) > 2 and not task:
+        _refuse_doubtful(column, {name: spellings[key].total() for name, key in zip(names, order, strict=True)})
     if len(names) > 2 or task == Task.MULTICLASS:
         return names
     if positive is not None:

@@ -6,6 +6,7 @@ import unicodedata
 
 MARKS = (".", ",")
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "--", "."})
+TRUTHS = dict.fromkeys(["true", "t", "yes", "y"], True) | dict.fromkeys(["false", "f", "no", "n"], False)
 
 # The patterns are also run by Arrow, so they keep to what RE2 and Python read alike.
 DIGITS = {
@@ -57,6 +58,14 @@ def parse_number(text: str, mark: str) -> float | None:
             return None
         exponent = str(int(exponent or 0) - 2)
     return float(f"{sign}{digits.translate(_PLAIN[mark])}e{exponent or 0}")
+
+
+def parse_truth(text: str) -> bool | None:
+    """A boolean, as a word or as 1 or 0. None if it is neither."""
+    number = parse_number(text, ".")
+    if number in (0, 1):
+        return bool(number)
+    return TRUTHS.get(tidy(text))
 
 
 def _without_bookkeeping(text: str) -> str:

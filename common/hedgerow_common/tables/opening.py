@@ -1,10 +1,13 @@
 """Which kind of source this is. A file is known by its first bytes, whatever it is called."""
 
 import sys
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 
@@ -13,7 +16,10 @@ from hedgerow_common.tables import frames
 from hedgerow_common.tables.raw import Raw
 from hedgerow_common.tables.source import Source, TableLike
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ZIP = b"PK\x03\x04"
+_WORKBOOKS = (_ZIP, b"\xd0\xcf\x11\xe0")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}  # Excel's, and OpenDocument's
+_COMPRESSIONS = {b"\x1f\x8b\x08": "gzip", b"\x28\xb5\x2f": "zstd", b"BZh": "bz2"}
 
 
 @contextmanager
@@ -21,8 +27,6 @@ def opened(source: TableLike, id_column: str) -> Iterator[Raw]:
     """Also explains what goes wrong while the cells are being read."""
     try:
         if isinstance(source, Source) and source.is_url:
-            if not find_spec("sqlalchemy"):
-                raise InputError("Reading from a database needs an extra: run `pip install '.[sql]'` in the checkout.")
             from hedgerow_common.tables.sql import open_query
 
             with open_query(source) as raw:
@@ -39,7 +43,7 @@ def opened(source: TableLike, id_column: str) -> Iterator[Raw]:
             )
     except MemoryError:
         raise
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, pa.ArrowException) as error:
         name = source if isinstance(source, Source) else "The table"
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(f"{name} cannot be read: {cause}. Check that it is whole and that you may read it.") from None
@@ -57,7 +61,8 @@ def _open_file(source: Source, id_column: str) -> Raw:
         raise InputError(f"{source} is a pipe or a device, and a table is read more than once. Save it to a file.")
     with path.open("rb") as file:
         start = file.read(16)
-    if start.startswith(_WORKBOOKS):
+    member = _zipped_table(path) if start.startswith(_ZIP) else None
+    if start.startswith(_WORKBOOKS) and not member:
         from hedgerow_common.tables.workbook import open_workbook
 
         return open_workbook(path, source.sheet, id_column)
@@ -69,4 +74,32 @@ def _open_file(source: Source, id_column: str) -> Raw:
         raise InputError(f"{source} is a database. Give it as sqlite:///{source}, with --query.")
     from hedgerow_common.tables.delimited import open_delimited
 
-    return open_delimited(path, source.encoding, "gzip" if start.startswith(b"\x1f\x8b") else None, id_column)
+    if member:
+        return open_delimited(path, source.encoding, partial(_unzipped, path, member), id_column)
+    compression = _COMPRESSIONS.get(start[:3])
+    return open_delimited(path, source.encoding, partial(pa.input_stream, path, compression), id_column)
+
+
+def _zipped_table(path: Path) -> str | None:
+    """The name of an archive's one file, or None if the archive is a workbook."""
+    if not zipfile.is_zipfile(path):
+        return None
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    if _WORKBOOK_PARTS.intersection(names):
+        return None
+    files = [name for name in names if not name.endswith("/") and not Path(name).name.startswith(".")]
+    if len(files) != 1:
+        raise InputError(f"{path} is a zip archive of {len(files):,} files. Unzip it, and give the one to read.")
+    with _unzipped(path, files[0]) as file:
+        if file.read(4) in (*_WORKBOOKS, b"PAR1"):
+            raise InputError(f"{path} is a zip archive, and only CSV is read from one. Unzip it.")
+    return files[0]
+
+
+def _unzipped(path: Path, member: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:  # the member keeps the file open
+        try:
+            return archive.open(member)
+        except RuntimeError:
+            raise InputError(f"{path} has a password, or an unusual compression. Unzip it.") from None

@@ -1,5 +1,6 @@
 """A table as its source holds it: a header, and cells that have not yet been given a meaning."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -13,6 +14,9 @@ from hedgerow_common.tables import arrays
 from hedgerow_common.tables.cells import as_text
 
 HEADER_WITHIN_ROWS = 200
+UNNAMED_ID = "column 1"
+# A column with no name, as pandas calls it after reading a CSV file and in a Parquet file.
+_NO_NAME = re.compile(r"|unnamed: \d+|__index_level_\d+__")
 
 
 def by_row(row: int) -> str:
@@ -31,16 +35,35 @@ class Raw:
     # Columns of text in which the source's own fractions are written with a point. Complete once they are read.
     pointed: set[int] = field(default_factory=set)
     note: str = ""
+    categories: frozenset[int] = frozenset()  # columns that the source marks as unordered categories
+
+
+def is_unnamed(name: str) -> bool:
+    return bool(_NO_NAME.fullmatch(name_key(name)))
+
+
+def means_unnamed(id_column: str) -> bool:
+    """Whether an id column so named, if the table has none of that name, is its first column without one."""
+    return is_unnamed(id_column) or name_key(id_column) == UNNAMED_ID
 
 
 def find_header(rows: Sequence[Sequence[str]], id_column: str) -> tuple[bool, int, int]:
     """Whether a row names the id column, and the size and position of the fullest that does, or else of any."""
     key = name_key(id_column)
-    named = [at for at, row in enumerate(rows) if key in name_key(" ".join(row)) and key in map(name_key, row)]
+    named = [at for at, row in enumerate(rows) if key and key in name_key(" ".join(row)) and key in map(name_key, row)]
+    if not named and means_unnamed(id_column):
+        return _header_over_unnamed(rows)
     sizes = {at: sum(1 for cell in rows[at] if cell.strip()) for at in named or range(len(rows))}
     # Without the id's name, a row that is nearly the fullest will do: the header may leave a column unnamed.
     least = max(sizes.values(), default=0) * (1 if named else 0.6)
     return next(((bool(named), size, at) for at, size in sizes.items() if size >= least), (False, 0, 0))
+
+
+def _header_over_unnamed(rows: Sequence[Sequence[str]]) -> tuple[bool, int, int]:
+    """The first row that names every column but the first. Some of R's files leave out even that empty cell."""
+    sizes = [sum(1 for cell in row if cell.strip()) for row in rows]
+    least = max(max(sizes, default=0) - 1, 1)
+    return next(((False, max(sizes), at) for at, size in enumerate(sizes) if size >= least), (False, 0, 0))
 
 
 def without_empty_rows(table: pa.Table, positions: list[int]) -> pa.Table:

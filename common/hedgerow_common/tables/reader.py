@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
 
-from hedgerow_common.columns import Kind
+from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.limits import MAX_ROWS
 from hedgerow_common.runner import threads
 from hedgerow_common.tables import typed
 from hedgerow_common.tables.binding import Binding, Wanted, bind
-from hedgerow_common.tables.cells import DATES, NUMBERS, reads_plainly
+from hedgerow_common.tables.cells import DATES, NOTATIONS, NUMBERS, reads_plainly
 from hedgerow_common.tables.features import Column, Doubt, Feature, check_no_total, read_feature, read_ids, read_label
 from hedgerow_common.tables.opening import opened
 from hedgerow_common.tables.raw import Raw, by_row, unnamed
@@ -36,6 +36,8 @@ class Table:
     notes: dict[str, str]  # for the id and every feature, empty if there is nothing to say; and for ignored columns
     label_column: str = "label"
     locate: Callable[[int], str] = by_row  # where its owner finds a row, such as "line 7"
+    written: dict[str, str] = field(default_factory=dict)  # columns' decimal marks and date orders, where known
+    booleans: frozenset[str] = frozenset()  # the features whose numbers were given as true and false
 
     @property
     def rows(self) -> int:
@@ -57,10 +59,12 @@ def read_table(
     others: Sequence[str] | None = None,
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    written: Mapping[str, str] | None = None,
 ) -> Table:
     """The columns in `kinds` must exist, are read by their kind and come first, under the names given there.
 
     The `others` named, or by default all, follow with their kinds inferred. The rest are ignored, whatever they hold.
+    `written` is that of an earlier table, and decides cells that this one leaves in doubt.
     """
     source = Source(source) if isinstance(source, str | Path) else source
     ways = _stated_ways(source) if isinstance(source, Source) else {}
@@ -69,13 +73,16 @@ def read_table(
             binding = bind(raw, id_column, label, kinds or {}, others, drop, categorical)
             wanted = [binding.ids, *filter(None, [binding.label]), *binding.features]
             columns = _load(raw, wanted, cells)
-        reading = _Reading(raw, binding, columns, ways)
+        reading = _Reading(raw, binding, columns, ways, written or {})
+        booleans = set()
         kept: dict[Wanted, int | pa.ChunkedArray] = {}
         notes = {}
         for one, feature in reading.all():
             fresh = not raw.in_memory or feature.values is not columns[one].cells
             kept[one] = results.add(unnamed([feature.values])) if fresh else feature.values
             notes[one] = ", ".join(feature.notes)
+            if feature.booleans:
+                booleans.add(one.name)
             cells.release()
         values = {one: results.get(held)[0] if isinstance(held, int) else held for one, held in kept.items()}
     return Table(
@@ -87,6 +94,8 @@ def read_table(
         {one.name: notes[one] for one in wanted} | _ignored(raw, binding),
         binding.label.name if binding.label else "label",
         raw.locate,
+        reading.written(values),
+        frozenset(booleans),
     )
 
 
@@ -130,27 +139,50 @@ def _joined(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     return pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)
 
 
-@dataclass(frozen=True)
 class _Reading:
-    raw: Raw
-    binding: Binding
-    columns: dict[Wanted, Column]
-    ways: Ways
+    def __init__(
+        self, raw: Raw, binding: Binding, columns: dict[Wanted, Column], ways: Ways, earlier: Mapping[str, str]
+    ) -> None:
+        self.raw = raw
+        self.binding = binding
+        self.columns = columns
+        self.ways = ways
+        by_key = {name_key(name): way for name, way in earlier.items()}
+        self._earlier = {one: by_key.get(name_key(one.name)) for one in columns}
+        self._proved: dict[Wanted, str] = {}  # by a column's own cells
+        self._settled: dict[Wanted, str] = {}  # for columns that were in doubt
 
     def all(self) -> Iterator[tuple[Wanted, Feature]]:
-        """Columns in doubt come last, and follow the way of writing that the others have shown."""
+        """Columns in doubt come last, when the others have shown their way of writing."""
         doubts: dict[Wanted, Doubt] = {}
-        proved: set[str | None] = set()
         for one, result in zip(self.columns, threads()(self._one, self.ways, self.columns), strict=True):
             if isinstance(result, Doubt):
                 doubts[one] = result
-            else:
-                proved.add(result.proved)
-                yield one, result
+                continue
+            if result.proved:
+                self._proved[one] = result.proved
+            yield one, result
         for one, doubt in doubts.items():
-            result = self._one({**self.ways, doubt.notation.kind: self._settle(one, doubt, proved)}, one)
+            self._settled[one] = self._settle(one, doubt)
+            result = self._one({**self.ways, doubt.notation.kind: self._settled[one]}, one)
             if isinstance(result, Feature):
                 yield one, result
+
+    def written(self, values: Mapping[Wanted, pa.ChunkedArray]) -> dict[str, str]:
+        """A column that shows no way of its own, such as one of whole numbers, has that of its table."""
+        used = self._proved | self._settled
+        written = {}
+        for one, column in values.items():
+            kind = Kind.NUMBER if one == self.binding.label else kind_of(column)
+            was_text = kind_of(self.columns[one].cells) == Kind.TEXT and one.position not in self.raw.pointed
+            if kind == Kind.TEXT or not was_text:
+                continue
+            shown = set(used.values()).intersection(NOTATIONS[kind].ways)
+            if way := self.ways.get(kind) or used.get(one):
+                written[one.name] = way
+            elif len(shown) == 1:
+                written[one.name] = shown.pop()
+        return written
 
     def _one(self, ways: Ways, one: Wanted) -> Feature | Doubt:
         column = self.columns[one]
@@ -165,9 +197,14 @@ class _Reading:
             ways = {**ways, Kind.NUMBER: "."}
         return read_label(column, ways) if one == self.binding.label else read_feature(column, one.kind, ways)
 
-    def _settle(self, one: Wanted, doubt: Doubt, proved: set[str | None]) -> str:
+    def _settle(self, one: Wanted, doubt: Doubt) -> str:
         column, notation = self.columns[one], doubt.notation
-        shown = [way for way in notation.ways if way in proved]
+        # The earlier table's way holds, unless another column shows that this table is written differently.
+        changed = {way for other, way in self._proved.items() if way != self._earlier[other]}
+        earlier = self._earlier[one]
+        if earlier in notation.ways and notation.other(earlier) not in changed:
+            return earlier
+        shown = [way for way in notation.ways if way in self._proved.values()]
         if len(shown) == 1:
             return shown[0]
         cell = column.shown(doubt.row)

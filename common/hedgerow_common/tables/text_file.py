@@ -3,9 +3,10 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 
@@ -17,18 +18,19 @@ _BLOCK_BYTES = 4 << 20
 UNDECODED = re.compile("[\udc80-\udcff]")
 _LINES_BACK = 100
 
+Opener = Callable[[], IO[bytes]]  # gives the text's bytes from the start, unpacked
+
 
 @dataclass(frozen=True)
 class TextFile:
     path: Path
-    compression: str | None
+    open: Opener
     encoding: str
 
     def lines(self) -> Iterator[str]:
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        stream = pa.input_stream(self.path, self.compression)
         count = 0
-        with io.TextIOWrapper(stream, encoding, "surrogateescape", newline="") as file:
+        with io.TextIOWrapper(self.open(), encoding, "surrogateescape", newline="") as file:
             try:
                 for line in file:
                     count += 1
@@ -39,7 +41,7 @@ class TextFile:
     def blocks(self, columns: int) -> Iterator[memoryview]:
         """UTF-8 in pieces that can be parsed side by side. Each ends at a line end, outside quotes if it can tell."""
         size, rest = max(_BLOCK_BYTES, 4096 * columns), b""
-        with pa.input_stream(self.path, self.compression) as file:
+        with pa.input_stream(self.open()) as file:
             stream = file if self.encoding == "utf-8" else pa.transcoding_input_stream(file, self.encoding, "utf-8")
             while more := stream.read(size):
                 content = rest + more
@@ -59,8 +61,8 @@ class TextFile:
         )
 
 
-def open_text(path: Path, compression: str | None, encoding: str | None) -> TextFile:
-    return TextFile(path, compression, _known(encoding) if encoding else _guess_encoding(path, compression))
+def open_text(path: Path, opener: Opener, encoding: str | None) -> TextFile:
+    return TextFile(path, opener, _known(encoding) if encoding else _guess_encoding(opener))
 
 
 def _known(encoding: str) -> str:
@@ -71,9 +73,9 @@ def _known(encoding: str) -> str:
         raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16, gbk or cp1252.") from None
 
 
-def _guess_encoding(path: Path, compression: str | None) -> str:
+def _guess_encoding(opener: Opener) -> str:
     """UTF-8 unless it cannot be and only one other is plausible: a wrong guess would quietly unmatch ids."""
-    with pa.input_stream(path, compression) as stream:
+    with opener() as stream:
         sample = stream.read(_SAMPLE_BYTES)
     if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"

@@ -28,6 +28,11 @@ def convert(column: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
     return pa.chunked_array([step(_decoded(chunk)) for chunk in column.chunks], TYPES[kind])
 
 
+def as_booleans(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+    chunks = map(arrays.floats, numbers.chunks)
+    return pa.chunked_array([arrays.from_numpy(chunk == 1, ~np.isnan(chunk)) for chunk in chunks], pa.bool_())
+
+
 def to_text(array: pa.Array) -> pa.Array:
     if pa.types.is_floating(array.type):
         values = arrays.floats(_to_number(array))

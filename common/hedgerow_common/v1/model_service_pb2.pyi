@@ -48,18 +48,20 @@ JOB_STATE_CANCELLED: JobState
 JOB_STATE_INTERRUPTED: JobState
 
 class PredictRequest(_message.Message):
-    __slots__ = ("model", "rows", "fallback", "reasons", "exchange")
+    __slots__ = ("model", "rows", "fallback", "reasons", "exchange", "force")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     FALLBACK_FIELD_NUMBER: _ClassVar[int]
     REASONS_FIELD_NUMBER: _ClassVar[int]
     EXCHANGE_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: _containers.RepeatedCompositeFieldContainer[Row]
     fallback: bool
     reasons: int
     exchange: Exchange
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., fallback: _Optional[bool] = ..., reasons: _Optional[int] = ..., exchange: _Optional[_Union[Exchange, str]] = ...) -> None: ...
+    force: bool
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., fallback: _Optional[bool] = ..., reasons: _Optional[int] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., force: _Optional[bool] = ...) -> None: ...
 
 class Row(_message.Message):
     __slots__ = ("id", "features")
@@ -89,7 +91,7 @@ class PredictResponse(_message.Message):
     def __init__(self, model: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., outage: _Optional[str] = ...) -> None: ...
 
 class Prediction(_message.Message):
-    __slots__ = ("id", "status", "prediction", "score", "scores", "reasons", "base")
+    __slots__ = ("id", "status", "prediction", "score", "scores", "reasons", "base", "new_values")
     class ScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -104,6 +106,7 @@ class Prediction(_message.Message):
     SCORES_FIELD_NUMBER: _ClassVar[int]
     REASONS_FIELD_NUMBER: _ClassVar[int]
     BASE_FIELD_NUMBER: _ClassVar[int]
+    NEW_VALUES_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     prediction: _struct_pb2.Value
@@ -111,7 +114,8 @@ class Prediction(_message.Message):
     scores: _containers.ScalarMap[str, float]
     reasons: _containers.RepeatedCompositeFieldContainer[Reason]
     base: float
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., prediction: _Optional[_Union[_struct_pb2.Value, _Mapping]] = ..., score: _Optional[float] = ..., scores: _Optional[_Mapping[str, float]] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., base: _Optional[float] = ...) -> None: ...
+    new_values: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., prediction: _Optional[_Union[_struct_pb2.Value, _Mapping]] = ..., score: _Optional[float] = ..., scores: _Optional[_Mapping[str, float]] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., base: _Optional[float] = ..., new_values: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Reason(_message.Message):
     __slots__ = ("column", "contribution")
@@ -122,20 +126,22 @@ class Reason(_message.Message):
     def __init__(self, column: _Optional[str] = ..., contribution: _Optional[float] = ...) -> None: ...
 
 class ScoreSettings(_message.Message):
-    __slots__ = ("model", "id_column", "fallback", "reasons", "exchange", "date_column")
+    __slots__ = ("model", "id_column", "fallback", "reasons", "exchange", "date_column", "force")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ID_COLUMN_FIELD_NUMBER: _ClassVar[int]
     FALLBACK_FIELD_NUMBER: _ClassVar[int]
     REASONS_FIELD_NUMBER: _ClassVar[int]
     EXCHANGE_FIELD_NUMBER: _ClassVar[int]
     DATE_COLUMN_FIELD_NUMBER: _ClassVar[int]
+    FORCE_FIELD_NUMBER: _ClassVar[int]
     model: str
     id_column: str
     fallback: bool
     reasons: int
     exchange: Exchange
     date_column: str
-    def __init__(self, model: _Optional[str] = ..., id_column: _Optional[str] = ..., fallback: _Optional[bool] = ..., reasons: _Optional[int] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., date_column: _Optional[str] = ...) -> None: ...
+    force: bool
+    def __init__(self, model: _Optional[str] = ..., id_column: _Optional[str] = ..., fallback: _Optional[bool] = ..., reasons: _Optional[int] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., date_column: _Optional[str] = ..., force: _Optional[bool] = ...) -> None: ...
 
 class ScoreRequest(_message.Message):
     __slots__ = ("settings", "table")
@@ -156,7 +162,7 @@ class ScoreResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., table: _Optional[bytes] = ..., summary: _Optional[_Union[ScoreSummary, _Mapping]] = ...) -> None: ...
 
 class ScoreSummary(_message.Message):
-    __slots__ = ("model", "rows", "matched", "snapshots", "warnings")
+    __slots__ = ("model", "rows", "matched", "snapshots", "warnings", "new_values")
     class SnapshotsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -164,17 +170,26 @@ class ScoreSummary(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class NewValuesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     MATCHED_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    NEW_VALUES_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: int
     matched: int
     snapshots: _containers.ScalarMap[str, str]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., matched: _Optional[int] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    new_values: _containers.ScalarMap[str, int]
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., matched: _Optional[int] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., warnings: _Optional[_Iterable[str]] = ..., new_values: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("stage", "done")
@@ -219,7 +234,7 @@ class ColumnDrift(_message.Message):
     def __init__(self, column: _Optional[str] = ..., psi: _Optional[float] = ...) -> None: ...
 
 class TrainSettings(_message.Message):
-    __slots__ = ("name", "id_column", "label", "partners", "task", "positive", "algorithm", "exchange", "trees", "holdout", "holdout_after", "date_column", "weight_column", "balance", "no_baseline", "monotone")
+    __slots__ = ("name", "id_column", "label", "partners", "task", "positive", "algorithm", "exchange", "trees", "holdout", "holdout_after", "date_column", "weight_column", "balance", "no_baseline", "monotone", "codes", "written")
     class MonotoneEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -227,6 +242,13 @@ class TrainSettings(_message.Message):
         key: str
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class WrittenEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     ID_COLUMN_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
@@ -243,6 +265,8 @@ class TrainSettings(_message.Message):
     BALANCE_FIELD_NUMBER: _ClassVar[int]
     NO_BASELINE_FIELD_NUMBER: _ClassVar[int]
     MONOTONE_FIELD_NUMBER: _ClassVar[int]
+    CODES_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_FIELD_NUMBER: _ClassVar[int]
     name: str
     id_column: str
     label: str
@@ -259,7 +283,17 @@ class TrainSettings(_message.Message):
     balance: bool
     no_baseline: bool
     monotone: _containers.ScalarMap[str, int]
-    def __init__(self, name: _Optional[str] = ..., id_column: _Optional[str] = ..., label: _Optional[str] = ..., partners: _Optional[_Iterable[str]] = ..., task: _Optional[str] = ..., positive: _Optional[str] = ..., algorithm: _Optional[str] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., trees: _Optional[_Union[TreeSettings, _Mapping]] = ..., holdout: _Optional[float] = ..., holdout_after: _Optional[str] = ..., date_column: _Optional[str] = ..., weight_column: _Optional[str] = ..., balance: _Optional[bool] = ..., no_baseline: _Optional[bool] = ..., monotone: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    codes: _containers.RepeatedCompositeFieldContainer[Code]
+    written: _containers.ScalarMap[str, str]
+    def __init__(self, name: _Optional[str] = ..., id_column: _Optional[str] = ..., label: _Optional[str] = ..., partners: _Optional[_Iterable[str]] = ..., task: _Optional[str] = ..., positive: _Optional[str] = ..., algorithm: _Optional[str] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., trees: _Optional[_Union[TreeSettings, _Mapping]] = ..., holdout: _Optional[float] = ..., holdout_after: _Optional[str] = ..., date_column: _Optional[str] = ..., weight_column: _Optional[str] = ..., balance: _Optional[bool] = ..., no_baseline: _Optional[bool] = ..., monotone: _Optional[_Mapping[str, int]] = ..., codes: _Optional[_Iterable[_Union[Code, _Mapping]]] = ..., written: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class Code(_message.Message):
+    __slots__ = ("column", "value")
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    column: str
+    value: float
+    def __init__(self, column: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
 
 class TreeSettings(_message.Message):
     __slots__ = ("trees", "max_depth", "min_leaf", "min_gain", "row_fraction", "tree_columns", "node_columns", "seed", "learning_rate", "early_stopping")
