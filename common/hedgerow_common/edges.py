@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 _CODE_SHARE = 0.0025  # of the rows: a rarer value is no code unless it is named
 _NEARBY = 8  # distinct values, to judge what is usual beside a value
 _TALLER = 20
+_MOST_TOWERING = 3
 _WIDER = 5
 _BUCKETS_A_CODE = 4  # so that codes which were not named leave most buckets to the other values
 
@@ -70,6 +71,12 @@ def _standing_apart(values: NDArray[np.float64], counts: NDArray[np.int64], leas
         for value in frequent
         if counts[value] >= _TALLER * np.median(counts[max(value - _NEARBY, 0) : value + _NEARBY + 1])
     ]
+    if len(towering) > _MOST_TOWERING:  # round amounts, which are no codes, unless they are at an end or all nines
+        towering = [
+            value
+            for value in towering
+            if not _NEARBY <= value < len(values) - _NEARBY or f"{abs(values[value]):.0f}".startswith("999")
+        ]
     return list(dict.fromkeys(outlying + towering))
 
 

@@ -105,6 +105,12 @@ def test_a_code_among_real_values_gets_its_own_bucket_if_it_towers_or_is_named()
     assert codes_that_share(named, column(counts), [-1, 99, 12345]) == []
 
 
+def test_round_amounts_are_no_codes():
+    amounts = np.r_[np.arange(12_000.0), np.repeat([*range(1500, 12_000, 1000), 9999], 100)]
+    cuts = cut("x", Kind.NUMBER, column(amounts), 32, 20)
+    assert [value for value in (*range(1500, 12_000, 1000), 9999) if alone(cuts, amounts, value)] == [9999]
+
+
 def test_a_later_real_value_does_not_fall_in_a_codes_bucket():
     values = np.r_[np.arange(3000.0, 13_000), [-1] * 100, [999_999] * 100]
     cuts = cut("x", Kind.NUMBER, column(values), 32, 20)
