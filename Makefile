@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install develop demo test test-compose bench lint stubs check-stubs
+.PHONY: install develop demo test test-quick test-compose bench lint stubs check-stubs
 
 install: .venv/has-boosting
 develop: .venv/has-dev
@@ -18,6 +18,9 @@ demo: install
 
 test: lint check-stubs
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-quick: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/units tests/tables tests/psi tests/trees
 
 test-compose:
 	bash docker/test-compose.sh

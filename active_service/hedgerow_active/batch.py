@@ -32,6 +32,7 @@ from hedgerow_common.v1 import model_service_pb2 as pb
 
 _CELLS_A_BLOCK = 4_000_000
 _MOST_ROWS_A_BLOCK = 65_536
+_ENOUGH_ROWS = 20  # to call a column empty
 _STATUS_NAMES = pa.array([name.removeprefix("STATUS_").lower() for name in pb.Status.keys()])  # noqa: SIM118
 
 
@@ -64,6 +65,8 @@ class Batch:
         )
         if blank := int(joint.shares[0].blank(slice(None)).sum()):
             warnings.append(f"{blank:,} rows have a blank id.")
+        if empty := self._empty_columns():
+            warnings.append(f"No row has a value for {', '.join(empty)}, which most had in training.")
         new = new_values.count(self._scorer, self._new_values)
         if new:
             listed = ", ".join(f"{count:,} in {column}" for column, count in new.items())
@@ -76,6 +79,14 @@ class Batch:
             warnings=warnings,
             new_values=new,
         )
+
+    def _empty_columns(self) -> list[str]:
+        model = self._scorer.model
+        return [
+            cuts.name
+            for cuts, trained, buckets in zip(model.cuts, model.profile.counts, self._table.buckets, strict=False)
+            if trained[0] < trained.sum() / 2 and len(buckets) >= _ENOUGH_ROWS and not buckets.any()
+        ]
 
     def results(self) -> Iterator[pa.RecordBatch]:
         for start, scores in self._scores(self._blocks()):

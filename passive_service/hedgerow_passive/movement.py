@@ -105,6 +105,8 @@ def _shift(cuts: Cuts, old: Counts, new: Counts, is_history: bool) -> str | None
         return (
             f"has {new.max() / new.sum():.0%} of its values in one bucket, against {old.max() / old.sum():.0%} before"
         )
+    if not cuts.ordered and _renamed(old, new):
+        return "has lost a category, and has as many unknown values in its place"
     for then, now in (old, new), (old * uncommon, new * uncommon):
         if not then.any() or not now.any():
             continue
@@ -118,6 +120,16 @@ def _shift(cuts: Cuts, old: Counts, new: Counts, is_history: bool) -> str | None
             if shift > _MOST_SHIFT + _by_chance(then, now) / 2:
                 return f"has moved {direction}, by {shift:.0%} of its values"
     return None
+
+
+def _renamed(old: Counts, new: Counts) -> bool:
+    """Whether a category has vanished, and "other" has gained most of its share."""
+    gained = new[-1] / new.sum() - old[-1] / old.sum()
+    categories = np.arange(len(old))
+    return any(
+        _vanished(old, new, categories == category) and gained > old[category] / old.sum() / 2
+        for category in categories[:-1]
+    )
 
 
 def _vanished(old: Counts, new: Counts, buckets: NDArray[np.bool_]) -> bool:

@@ -215,6 +215,12 @@ def test_a_column_that_is_plainly_another_is_refused_by_name(market, column, val
     assert market.client.drift(model.model, table).columns[0].column == column
 
 
+def test_an_empty_column_is_warned_about(market, tmp_path):
+    table = replaced(market.loans, age=[None] * len(market.loans))
+    (warning,) = market.client.predict_to(market.train().model, table, tmp_path / "s.csv").warnings
+    assert warning.startswith("No row has a value for age,")
+
+
 def test_placeholder_ids_match_nobody(market):
     shop = replaced(market.tables.shop, id=["NULL", "NULL", "n/a", *market.tables.shop["id"].to_pylist()[3:]])
     loans = replaced(market.loans, id=["NULL"] * 29 + ["n/a", *market.loans["id"].to_pylist()[30:]])

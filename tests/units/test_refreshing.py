@@ -20,7 +20,7 @@ def customers(random, count):
             "months": random.geometric(0.08, count),
             "last_visit": np.datetime64("2026-06-30") - random.geometric(0.02, count),
             "limit": np.where(random.random(count) < 0.85, np.nan, random.integers(1, 50, count) * 100),
-            "plan": random.choice(["basic", "plus", "family"], count),
+            "plan": random.choice(["basic", "plus", "family"], count, p=[0.35, 0.55, 0.1]),
             "paperless": random.choice(["Yes", "No"], count),
             "insured": random.choice(["Yes", "No"], count),
         }
@@ -92,6 +92,7 @@ BREAKS = {
     "dates reset": (lambda table: table.assign(last_visit="1970-01-01"), "Column last_visit has moved down"),
     "recoded": (lambda table: table.assign(plan=table.plan.str.len()), "Column plan has numbers or booleans"),
     "translated": (lambda table: table.replace({"plan": {"basic": "Basis"}}), "Column plan has unknown values in 3"),
+    "renamed": (lambda table: table.replace({"plan": {"family": "home"}}), "Column plan has lost a category"),
     "booleans": (lambda table: table.assign(months=table.months > 9), "Column months has true and false"),
     "swapped": (swapped("bill", "months"), "Column bill has moved down.*Column months has moved up"),
     "swapped and alike": (swapped("bill", "last_bill"), "Columns bill and last_bill seem"),
