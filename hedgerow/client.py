@@ -4,6 +4,7 @@ Table libraries are imported where they are needed, so that commands without a t
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -13,9 +14,10 @@ from hedgerow import requests
 from hedgerow.connection import Connection
 from hedgerow.requests import Exchange, ScoreOptions, TrainOptions
 from hedgerow.rows import as_row
+from hedgerow_common import limits
 from hedgerow_common.checks import is_serving
 from hedgerow_common.columns import Kind, role_kinds
-from hedgerow_common.errors import ConflictError
+from hedgerow_common.errors import ConflictError, LimitError
 from hedgerow_common.files import file_pieces, replacing
 from hedgerow_common.rpc.status import error_for
 from hedgerow_common.tables.source import TableLike
@@ -113,9 +115,11 @@ class Client:
             kinds=role_kinds(settings.date_column, settings.weight_column),
             drop=options.get("drop", ()),
             categorical=options.get("categorical", ()),
+            check_rows=limits.check_active_rows,
         )
-        # The service reads the labels again, but only here can a message name the file.
-        read_labels(read, task=settings.task, positive=settings.positive or None)
+        # The service reads the labels again, but only after it has spent quota, and it cannot name the file.
+        labels = read_labels(read, task=settings.task, positive=settings.positive or None)
+        labels.check_options(settings.balance, bool(settings.monotone))
         self._on_read(read)
         settings.id_column = read.id_column
         settings.written.update(read.written)
@@ -184,7 +188,13 @@ class Client:
             reasons=reasons,
             exchange=requests.exchange_of(exchange),
             force=force,
+            max_reply_bytes=limits.MAX_PREDICT_BYTES,
         )
+        if request.ByteSize() > limits.MAX_PREDICT_BYTES:
+            raise LimitError(
+                f"These rows take {request.ByteSize() >> 20:,} MiB, and Predict takes at most "
+                f"{limits.MAX_PREDICT_BYTES >> 20} MiB. Send fewer at a time, or score them as a table."
+            )
         with self._calling() as stub:
             response: pb.PredictResponse = stub.Predict(request, timeout=timeout)
             return response
@@ -201,14 +211,20 @@ class Client:
         """Metrics on a labelled table; with `against`, two models' on the rows that both score."""
         from hedgerow.comparison import compare
 
-        models, results = [self.describe(name) for name in filter(None, (model, against))], []
+        models = [self.describe(name) for name in filter(None, (model, against))]
         if models[0].classes != models[-1].classes:
             raise ConflictError(f"{models[0].model} and {models[-1].model} do not predict the same classes.")
-        for each in models:
-            settings, read = self._prepare(each, table, options, label or models[0].settings.label)
-            with self._scoring(requests.scoring(settings, read)) as (_, reader):
-                results.append(reader.read_all())
-        return compare(read, models, results)
+        prepared = [self._prepare(each, table, options, label or models[0].settings.label) for each in models]
+
+        def score(number: int) -> "pa.Table":
+            with self._scoring(requests.scoring(*prepared[number]), quiet=number > 0) as (_, reader):
+                return reader.read_all()
+
+        # Together, or partners would see from the second request how long the first model's trees took.
+        with ThreadPoolExecutor(1) as pool:
+            others = pool.map(score, range(1, len(models)))
+            results = [score(0), *others]
+        return compare(prepared[0][1], models, results)
 
     def drift(
         self, model: str, table: TableLike, *, id: str | None = None, date: str | None = None
@@ -240,13 +256,21 @@ class Client:
         )
         self._progress("read", 0)
         read = read_table(
-            table, id_column=settings.id_column, label=label, kinds=kinds, others=(), written=model.settings.written
+            table,
+            id_column=settings.id_column,
+            label=label,
+            kinds=kinds,
+            others=(),
+            written=model.settings.written,
+            check_rows=limits.check_active_rows,
         )
         settings.id_column = read.id_column
         return settings, read
 
     @contextmanager
-    def _scoring(self, upload: Iterator[pb.ScoreRequest]) -> "Iterator[tuple[pb.ScoreSummary, pa.RecordBatchReader]]":
+    def _scoring(
+        self, upload: Iterator[pb.ScoreRequest], quiet: bool = False
+    ) -> "Iterator[tuple[pb.ScoreSummary, pa.RecordBatchReader]]":
         from hedgerow_common.rpc.streams import read_arrow
 
         summary = pb.ScoreSummary()
@@ -254,7 +278,7 @@ class Client:
         def pieces() -> Generator[bytes]:
             with self._calling() as stub:
                 for reply in stub.Score(upload):
-                    if reply.HasField("progress"):
+                    if reply.HasField("progress") and not quiet:
                         self._progress(reply.progress.stage, reply.progress.done)
                     summary.MergeFrom(reply.summary)
                     if reply.table:

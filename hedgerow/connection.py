@@ -11,8 +11,10 @@ from hedgerow_common.errors import InputError
 from hedgerow_common.home import Home, Role
 from hedgerow_common.names import split_address
 from hedgerow_common.rpc.status import from_rpc
-from hedgerow_common.rpc.transport import open_channel, open_own_channel
+from hedgerow_common.rpc.transport import Use, open_channel, open_own_channel
 from hedgerow_common.v1.model_service_pb2_grpc import ModelServiceStub
+
+_LATE = "The deadline passed before the service answered. Allow it more time, or send fewer rows."
 
 
 class Connection:
@@ -21,7 +23,7 @@ class Connection:
         if address and credentials:
             split_address(address)
             ca, certificate, key = (Path(credentials, f"{name}.pem").read_bytes() for name in ("ca", "cert", "key"))
-            self.channel = open_channel(address, ca, certificate, key)
+            self.channel = open_channel(address, ca, certificate, key, Use.APPLICATION)
         elif (home := home or os.environ.get("HEDGEROW_HOME")) and not address and not credentials:
             self.home = Home.open(Path(home)).of(Role.ACTIVE)
             address, self.channel = self.home.own_address, open_own_channel(self.home)
@@ -38,4 +40,4 @@ class Connection:
         try:
             yield self._stub
         except grpc.RpcError as error:
-            raise from_rpc(error, prefix="", unreachable=self._unreachable) from None
+            raise from_rpc(error, prefix="", unreachable=self._unreachable, late=_LATE) from None

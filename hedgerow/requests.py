@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from hedgerow_common import limits
 from hedgerow_common.errors import InputError
 from hedgerow_common.v1 import model_service_pb2 as pb
 
@@ -124,7 +123,6 @@ def upload(first: Any, table: "Table", label: str | None = None) -> Iterator[Any
     from hedgerow_common.rpc.streams import arrow_pieces
     from hedgerow_common.tables.typed import as_booleans
 
-    limits.check_active_rows(table.rows)
     columns = {table.id_column: table.ids, **table.features, **({label: table.label} if label else {})}
     for name in table.booleans:  # whether they will do as numbers is for the model to say
         columns[name] = as_booleans(columns[name])

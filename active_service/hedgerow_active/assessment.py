@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active import evaluation, profile
-from hedgerow_active.partners.joint import Joint
 from hedgerow_active.partners.people import People
 from hedgerow_active.profile import Profile
 from hedgerow_active.sample import Sample
@@ -26,17 +25,11 @@ class Part(NamedTuple):
     customer: NDArray[np.int32]
 
 
-def count_rows(
-    description: pb.Model, sample: Sample, joint: Joint, matched: NDArray[np.bool_], customers: People
-) -> None:
+def count_rows(description: pb.Model, sample: Sample, matched: NDArray[np.bool_], customers: People) -> None:
     actual, labelled = sample.labels.values, sample.labelled
     description.blank_ids, description.unlabelled = int((customers.of_row < 0).sum()), int((~labelled).sum())
     description.matched_outcome.extend(evaluation.mean_outcome(actual[labelled & matched], sample.classes))
     description.unmatched_outcome.extend(evaluation.mean_outcome(actual[labelled & ~matched], sample.classes))
-    for partner, share in zip(description.partners, joint.shares, strict=True):
-        partner.snapshots.extend(share.snapshots)
-    for stage in ("align", "exchange"):
-        description.seconds[stage] = max(share.seconds[stage] for share in joint.shares)
 
 
 def assess(

@@ -1,7 +1,7 @@
 """A whole table: its ids are aligned once, and then its rows are scored a block at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from hedgerow_active import matching, new_values, profile, scoring, uploads
 from hedgerow_active.new_values import NewValues
 from hedgerow_active.partners import people
-from hedgerow_active.partners.joint import Joint
-from hedgerow_active.partners.link import Links
+from hedgerow_active.partners.joint import Consultation
+from hedgerow_active.partners.link import BulkLinks
 from hedgerow_active.partners.listing import BRANCHES
 from hedgerow_active.partners.patience import Persistence, Progress
 from hedgerow_active.partners.share import Asking, Days
 from hedgerow_active.sample import days_of
 from hedgerow_active.scoring import Block, Scorer, Scores
+from hedgerow_active.state import State
 from hedgerow_common.arrays import blocks, scratch
 from hedgerow_common.cluster import runner_for
 from hedgerow_common.columns import Kind
@@ -50,8 +51,8 @@ class _Rows:
 
 
 class Batch:
-    def __init__(self, links: Links, scorer: Scorer, table: _Rows, joint: Joint, progress: Progress) -> None:
-        self._links, self._scorer, self._table, self._joint = links, scorer, table, joint
+    def __init__(self, state: State, scorer: Scorer, table: _Rows, joint: Consultation, progress: Progress) -> None:
+        self._state, self._scorer, self._table, self._joint = state, scorer, table, joint
         self._progress = progress
         width = len(scorer.model.sizes) + (scorer.model.trees.trees if scorer.per_node else 0)
         self._block_rows = min(max(_CELLS_A_BLOCK // width, 256), _MOST_ROWS_A_BLOCK)
@@ -60,10 +61,10 @@ class Batch:
 
     def summary(self) -> pb.ScoreSummary:
         joint, rows = self._joint, self._table.rows
-        warnings = list(joint.outages.values()) or matching.low_match(
+        warnings = list(map(str, joint.outages.values())) or matching.low_match(
             joint, self._matched, rows, self._table.days is not None
         )
-        if blank := int(joint.shares[0].blank(slice(None)).sum()):
+        if blank := int(joint.holdings[0].blank(slice(None)).sum()):
             warnings.append(f"{blank:,} rows have a blank id.")
         if empty := self._empty_columns():
             warnings.append(f"No row has a value for {', '.join(empty)}, which most had in training.")
@@ -78,6 +79,7 @@ class Batch:
             snapshots=joint.snapshots,
             warnings=warnings,
             new_values=new,
+            silent=joint.silent,
         )
 
     def _empty_columns(self) -> list[str]:
@@ -129,10 +131,10 @@ class Batch:
 
     def _blocks(self) -> Iterator[Block]:
         for rows in blocks(self._table.rows, self._block_rows):
-            yield scoring.gather(self._scorer, self._joint, self._table.buckets[:, rows], rows.start)
+            yield scoring.gather(self._scorer, self._joint, self._table.buckets[:, rows], rows.start, online=False)
 
     def _scores(self, gathered: Iterator[Block]) -> Iterator[tuple[int, Scores]]:
-        with runner_for(self._links.state.home.settings) as run:
+        with runner_for(self._state.home.settings) as run:
             for number, scores in enumerate(run(scoring.score, self._scorer, gathered)):
                 self._progress("score", number * self._block_rows / self._table.rows)
                 yield number * self._block_rows, scores
@@ -140,12 +142,15 @@ class Batch:
 
 @contextmanager
 def aligned(
-    links: Links, scorer: Scorer, settings: pb.ScoreSettings, upload: Path, progress: Progress, request_id: str
+    state: State, scorer: Scorer, settings: pb.ScoreSettings, upload: Path, progress: Progress, request_id: str
 ) -> Iterator[Batch]:
-    table = _read(scorer, settings, upload, links.state.home.settings.threads)
+    table = _read(scorer, settings, upload, state.home.settings.threads)
     asking = Asking(BRANCHES, scorer.per_node, Persistence(progress), request_id, days=table.days)
-    with scorer.consulting(links, cache(partial(people.in_table, table.ids)), asking) as joint:
-        yield Batch(links, scorer, table, joint, progress)
+    people_by = cache(partial(people.in_table, table.ids))
+    with closing(BulkLinks(state)) as links, scorer.consulting(links, people_by, asking) as joint:
+        if not scorer.per_node:
+            links.close()  # or the partners would see how long the trees take
+        yield Batch(state, scorer, table, joint, progress)
 
 
 def _read(scorer: Scorer, settings: pb.ScoreSettings, upload: Path, thread_count: int) -> _Rows:

@@ -29,11 +29,25 @@ class Caller:
             raise DeniedError(
                 "The per-node exchange shows partners something of the labels: only the operator may use it."
             )
-        raise DeniedError(f"{self.name}'s certificate is limited to predicting.")
+        raise DeniedError(f"{self.name}'s certificate is limited to predicting. `client add --manage` gives more.")
 
 
-def add(state: State, name: str, folder: Path, predict_only: bool, days: int) -> None:
-    """Adding a name again gives it a second certificate, so that an application can renew without a gap."""
+@dataclass(frozen=True)
+class Issued:
+    predict_only: bool
+    expires: str
+
+
+def add(state: State, name: str, folder: Path, predict_only: bool | None, days: int | None) -> Issued:
+    """Adding a name again gives it a second certificate, so that an application can renew without a gap.
+
+    What is not given is as for its latest one. After a revocation it may only score.
+    """
+    latest = state.database.one("SELECT * FROM clients WHERE name = ? ORDER BY rowid DESC LIMIT 1", name)
+    if predict_only is None:
+        predict_only = latest is None or bool(latest["predict_only"] or latest["revoked"])
+    if days is None:
+        days = latest["days"] if latest and latest["days"] else identity.LEAF_DAYS
     if not 1 <= days <= 3650:
         raise InputError("--days must be from 1 to 3650.")
     if (folder / "key.pem").exists():
@@ -42,10 +56,13 @@ def add(state: State, name: str, folder: Path, predict_only: bool, days: int) ->
     pair = certificates.issue(authority, check_name(name, "client"), "application", days)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     serial, expires = pair.certificate.serial_number, pair.certificate.not_valid_after_utc.date()
-    state.database.run("INSERT INTO clients VALUES (?, ?, ?, ?, NULL)", f"{serial:x}", name, predict_only, str(expires))
+    state.database.run(
+        "INSERT INTO clients VALUES (?, ?, ?, ?, NULL, ?)", f"{serial:x}", name, predict_only, str(expires), days
+    )
     write_file(folder / "ca.pem", certificates.pem(authority.certificate), 0o644)
     write_file(folder / "cert.pem", certificates.pem(pair.certificate), 0o644)
     write_file(folder / "key.pem", pair.key_pem)
+    return Issued(predict_only, str(expires))
 
 
 def every(state: State) -> list[dict[str, object]]:

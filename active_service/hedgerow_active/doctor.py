@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import grpc
 
+from hedgerow_active import model as models
 from hedgerow_active.partners.description import describe
 from hedgerow_active.partners.diagnosis import diagnose
 from hedgerow_active.partners.joint import in_parallel
@@ -13,14 +14,15 @@ from hedgerow_active.partners.share import blamed, selection_of
 from hedgerow_active.registry import Registry
 from hedgerow_active.state import State
 from hedgerow_common import peers
-from hedgerow_common.checks import Check
+from hedgerow_common.checks import Check, grant_ending
 from hedgerow_common.errors import HedgerowError
 from hedgerow_common.names import printable
 from hedgerow_common.rpc.transport import PROTOCOL_VERSION
 from hedgerow_common.v1 import model_service_pb2 as pb
-from hedgerow_common.v1.split_service_pb2 import ListDataSetsRequest
+from hedgerow_common.v1.split_service_pb2 import DescribeDataSetResponse, ListDataSetsRequest, Selection
 
 _SECONDS = 5
+_MOST_DATA_SETS = 100
 
 
 def examine(state: State) -> Iterator[Check]:
@@ -28,28 +30,48 @@ def examine(state: State) -> Iterator[Check]:
     pinned = peers.pinned(state.database)
     if not pinned:
         yield Check("peers", False, "no peers", "Pin a partner with `hedgerow peer add`.")
-    yield from in_parallel(lambda peer: _link(links.to(peer.name)), pinned)
-    for model in map(registry.describe, registry.versions()):
+    for checks in in_parallel(lambda peer: list(_peer(links.to(peer.name))), pinned):
+        yield from checks
+    for model in registry.descriptions():
         if model.live:
             try:
+                models.load(registry.path(registry.resolve(model.model).file), model.model)
                 check_partners(links, model, secrets.token_hex(8))
                 yield Check(model.model, True, "every partner has its cut table and grant")
             except HedgerowError as error:
                 yield Check(model.model, False, "cannot score", str(error))
 
 
-def check_partners(links: Links, model: pb.Model, request_id: str) -> None:
+def check_partners(links: Links, model: pb.Model, request_id: str) -> list[DescribeDataSetResponse]:
     """A partner refuses to describe a cut table that is gone, or columns that it no longer grants."""
 
-    def ask(partner: pb.Partner) -> None:
+    def ask(partner: pb.Partner) -> DescribeDataSetResponse:
         link = links.to(partner.peer)
         with blamed(link):
-            describe(link, selection_of(partner, request_id), _SECONDS)
+            return describe(link, selection_of(partner, request_id), _SECONDS)
 
-    in_parallel(ask, list(model.partners))
+    return in_parallel(ask, list(model.partners))
 
 
-def _link(link: Link) -> Check:
+def _peer(link: Link) -> Iterator[Check]:
+    name = link.peer.name
+    granted = _granted(link)
+    if isinstance(granted, Check):
+        yield granted
+        return
+    yield Check(name, True, "grants " + printable(", ".join(f"{name}/{data_set}" for data_set in granted)))
+    for data_set in granted[:_MOST_DATA_SETS]:
+        subject = printable(f"{name}/{data_set}")
+        try:
+            ends = describe(link, Selection(data_set=data_set), _SECONDS).grant_ends
+        except HedgerowError as error:
+            yield Check(subject, False, "cannot be used", str(error))
+        else:
+            yield from grant_ending(subject, printable(data_set), ends, f"Ask {name}'s operator to extend it.")
+
+
+def _granted(link: Link) -> list[str] | Check:
+    """The data sets, or the fault."""
     name = link.peer.name
     if fault := diagnose(link.state.home, link.peer):
         return Check(name, False, fault.name, fault.advice)
@@ -64,4 +86,4 @@ def _link(link: Link) -> Check:
         return Check(name, False, "protocol version mismatch", f"{versions} Upgrade the older side.")
     if not listed.data_sets:
         return Check(name, False, "no grant", f"Ask {name}'s operator to run `hedgerow peer grant`.")
-    return Check(name, True, "grants " + printable(", ".join(f"{name}/{data_set}" for data_set in listed.data_sets)))
+    return list(listed.data_sets)

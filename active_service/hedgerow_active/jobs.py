@@ -1,7 +1,6 @@
-"""The durable queue of training jobs, and the thread that hands them to the worker process."""
+"""The durable queue of training jobs."""
 
 import hashlib
-import secrets
 import sqlite3
 import threading
 import uuid
@@ -9,50 +8,33 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from hedgerow_active import uploads, worker
+from hedgerow_active import uploads
 from hedgerow_active.registry import Registry
 from hedgerow_active.state import State
 from hedgerow_common import clock, limits
-from hedgerow_common.background import Background
 from hedgerow_common.errors import ConflictError, HedgerowError, InputError, LimitError, NotFoundError
 from hedgerow_common.files import replacing
-from hedgerow_common.rpc.status import error_for
-from hedgerow_common.telemetry import explain, log
+from hedgerow_common.telemetry import log
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 UNFINISHED = (pb.JOB_STATE_QUEUED, pb.JOB_STATE_RUNNING)
-_POLL_SECONDS = 0.1
 _INTERRUPTED = "The service stopped while this job ran. Submit it again."
 
 
 class Jobs:
     def __init__(self, state: State, registry: Registry) -> None:
         self._state, self._database, self._registry = state, state.database, registry
-        self._changed = threading.Condition()
+        self.changed = threading.Condition()
         self._unstored: dict[str, pb.Job] = {}  # the running job's progress, and any end that a full disk refused
-        self._draining = self._stopped = False
-        self._worker = Background(worker.work, state.home)
-        self._thread = threading.Thread(target=self._dispatch, daemon=True)
 
-    def start(self) -> None:
+    def recover(self) -> None:
+        """At start-up, from whatever the last service left."""
         for job in self._stored(pb.JOB_STATE_RUNNING):
-            self._end(job, pb.JOB_STATE_INTERRUPTED, HedgerowError(_INTERRUPTED))
+            self.interrupt(job.id)
         queued = {job.id for job in self._stored(pb.JOB_STATE_QUEUED)}
         for path in self._state.upload_folder.iterdir():
             if path.name not in queued:
                 path.unlink()
-        self._thread.start()
-
-    def drain(self, seconds: float) -> None:
-        """Start nothing new, and give the running job this long to finish. Queued jobs wait for the next start."""
-        with self._changed:
-            self._draining = True
-            self._changed.notify_all()
-        if self._thread.is_alive():
-            self._thread.join(seconds)
-            self._stopped = True
-            self._thread.join()
-        self._worker.stop()
 
     def submit(self, settings: pb.TrainSettings, request_id: str, pieces: Iterable[bytes]) -> pb.Job:
         if len(request_id) > 200:
@@ -64,12 +46,12 @@ class Jobs:
         queued = False
         try:
             with replacing(path) as file:
-                uploads.receive(pieces, file)
+                uploads.receive_table(pieces, file)
             content = b""
             if request_id:
                 with path.open("rb") as stored:
                     content = hashlib.file_digest(stored, lambda: hashlib.sha256(serialised)).digest()
-            with self._changed:
+            with self.changed:
                 if earlier := self._earlier(request_id):
                     if earlier["content_digest"] != content:
                         raise ConflictError("That request id was used for another table or other settings.")
@@ -78,7 +60,7 @@ class Jobs:
                 values = (job.id, job.state, job.SerializeToString(), serialised, request_id or None, content)
                 self._database.run("INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, ?, ?)", *values)
                 queued = True
-                self._changed.notify_all()
+                self.changed.notify_all()
             return job
         finally:
             if not queued:
@@ -92,7 +74,7 @@ class Jobs:
             raise LimitError(f"{limits.MAX_QUEUED_JOBS} jobs are already queued. Wait, or cancel one.")
 
     def get(self, job_id: str) -> pb.Job:
-        with self._changed:
+        with self.changed:
             if job_id in self._unstored:
                 return pb.Job.FromString(self._unstored[job_id].SerializeToString())
             row = self._database.one("SELECT job FROM jobs WHERE id = ?", job_id)
@@ -106,15 +88,15 @@ class Jobs:
     def watch(self, job_id: str, is_wanted: Callable[[], bool]) -> Iterator[pb.Job]:
         seen = None
         while is_wanted() and (seen is None or seen.state in UNFINISHED):
-            with self._changed:
+            with self.changed:
                 if (job := self.get(job_id)) == seen:
-                    self._changed.wait(1)
+                    self.changed.wait(1)
                     continue
             seen = job
             yield job
 
     def cancel(self, job_id: str) -> pb.Job:
-        with self._changed:
+        with self.changed:
             job = self.get(job_id)
             if job.state in UNFINISHED:
                 self._end(job, pb.JOB_STATE_CANCELLED, HedgerowError("The job was cancelled."))
@@ -132,96 +114,61 @@ class Jobs:
         )
 
     def _end(self, job: pb.Job, state: "pb.JobState", error: HedgerowError) -> None:
-        with self._changed:
+        with self.changed:
             job.state, job.error, job.reason, job.model = state, str(error), error.reason, ""
             self._unstored[job.id] = job
             (self._state.upload_folder / job.id).unlink(missing_ok=True)
             with suppress(sqlite3.Error):
                 self._store(job)
                 del self._unstored[job.id]
-            self._changed.notify_all()
+            self.changed.notify_all()
         log.info("job ended", job=job.id, state=pb.JobState.Name(state), reason=error.reason)
 
-    def _dispatch(self) -> None:
-        while job := self._next():
-            try:
-                self._run(job)
-            except Exception as error:
-                with self._changed:
-                    if self._is_running(job):
-                        self._end(job, pb.JOB_STATE_FAILED, explain(error))
-            if not job.model:
-                for leftover in self._state.model_folder.glob(f"*{job.id}*"):
-                    leftover.unlink()
+    def unfinished(self) -> list[str]:
+        """Oldest first."""
+        rows = self._database.all("SELECT id FROM jobs WHERE state IN (?, ?) ORDER BY position", *UNFINISHED)
+        return [row[0] for row in rows if self.is_unfinished(row[0])]
 
-    def _next(self) -> pb.Job | None:
-        with self._changed:
-            while not self._draining:
-                for job in self._stored(pb.JOB_STATE_QUEUED):
-                    if job.id not in self._unstored:
-                        job.state = pb.JOB_STATE_RUNNING
-                        self._unstored[job.id] = job
-                        return job
-                self._changed.wait()
-        return None
+    def is_unfinished(self, job_id: str) -> bool:
+        return self.get(job_id).state in UNFINISHED
 
-    def _is_running(self, job: pb.Job) -> bool:
-        return self.get(job.id).state == pb.JOB_STATE_RUNNING
+    def settings(self, job_id: str) -> pb.TrainSettings:
+        return pb.TrainSettings.FromString(self._database.all("SELECT settings FROM jobs WHERE id = ?", job_id)[0][0])
 
-    def _run(self, job: pb.Job) -> None:
-        with self._changed:
-            if not self._is_running(job):
-                return
-            self._store(job)
-            self._changed.notify_all()
-        request_id = secrets.token_hex(8)
-        log.info("job started", job=job.id, request_id=request_id)
-        settings = self._database.all("SELECT settings FROM jobs WHERE id = ?", job.id)[0][0]
-        if self._worker.exit_code is not None:
-            self._replace_worker()
-        try:
-            self._worker.pipe.send((job.id, request_id, settings))
-            result = self._follow(job)
-        except (EOFError, OSError):
-            self._replace_worker()
-            raise HedgerowError("The training process was killed, perhaps for lack of memory.") from None
-        match result:
-            case ("failed", reason, message):
-                raise error_for(reason, message)
-            case ("trained", description):
-                self._succeed(job, pb.Model.FromString(description))
-            case _ if self._stopped:
-                self._worker.stop()
-                self._end(job, pb.JOB_STATE_INTERRUPTED, HedgerowError(_INTERRUPTED))
-            case _:
-                self._replace_worker()
+    def begin(self, job_id: str) -> None:
+        with self.changed:
+            job = self.get(job_id)
+            if job.state == pb.JOB_STATE_QUEUED:
+                job.state = pb.JOB_STATE_RUNNING
+                self._unstored[job.id] = job
+                self._store(job)
+                self.changed.notify_all()
 
-    def _follow(self, job: pb.Job) -> Any:
-        """The worker's result, or None if the job is cancelled or the service stops first."""
-        while self._is_running(job) and not self._stopped:
-            if self._worker.pipe.poll(_POLL_SECONDS):
-                message = self._worker.pipe.recv()
-                if message[0] != "progress":
-                    return message
-                with self._changed:
-                    job.progress.stage, job.progress.done = message[1:]
-                    self._changed.notify_all()
-        return None
+    def report(self, job_id: str, stage: str, done: float) -> None:
+        """Only the running job shows its progress."""
+        with self.changed:
+            if (job := self._unstored.get(job_id)) and job.state == pb.JOB_STATE_RUNNING:
+                job.progress.stage, job.progress.done = stage, done
+                self.changed.notify_all()
 
-    def _succeed(self, job: pb.Job, description: pb.Model) -> None:
-        with self._changed:
-            if not self._is_running(job):
+    def fail(self, job_id: str, error: HedgerowError, state: "pb.JobState" = pb.JOB_STATE_FAILED) -> None:
+        with self.changed:
+            if (job := self.get(job_id)).state in UNFINISHED:
+                self._end(job, state, error)
+
+    def interrupt(self, job_id: str) -> None:
+        self.fail(job_id, HedgerowError(_INTERRUPTED), pb.JOB_STATE_INTERRUPTED)
+
+    def succeed(self, job_id: str, description: pb.Model) -> None:
+        with self.changed:
+            job = self.get(job_id)
+            if job.state != pb.JOB_STATE_RUNNING:
                 return
             ended = pb.Job(id=job.id, name=job.name, state=pb.JOB_STATE_SUCCEEDED, created=job.created)
             with self._database.transaction():
                 ended.model = str(self._registry.add(job.id, description))
                 self._store(ended)
-            job.CopyFrom(ended)
             del self._unstored[job.id]
-            self._changed.notify_all()
+            self.changed.notify_all()
         (self._state.upload_folder / job.id).unlink()
-        log.info("job ended", job=job.id, state=pb.JobState.Name(job.state), model=job.model)
-
-    def _replace_worker(self) -> None:
-        self._worker.stop()
-        self._worker = Background(worker.work, self._state.home)
+        log.info("job ended", job=job.id, state=pb.JobState.Name(ended.state), model=ended.model)

@@ -20,7 +20,7 @@ from hedgerow_active.pooling import Pooling
 from hedgerow_active.scoring import Scorer, Scores
 from hedgerow_common import limits
 from hedgerow_common.columns import name_key
-from hedgerow_common.errors import InputError, LimitError, UnavailableError
+from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.novelty import Novelty
 from hedgerow_common.tables.cells import check_id, read_cell
 from hedgerow_common.v1 import model_service_pb2 as pb
@@ -40,6 +40,7 @@ class _Answer(NamedTuple):
     request_id: str
     snapshots: dict[str, str]
     outage: str
+    silent: dict[str, str]
     scores: Scores
     new_values: NewValues  # in partners' columns
 
@@ -66,7 +67,9 @@ class Predictor:
         key = alike if len(rows) <= _FEW_ROWS else request_id
         answer, before = self._pooling.share(key, ours, partial(self._answer, scorer, asking))
         start = sum(len(earlier.ids) for earlier in before)
-        response = pb.PredictResponse(model=scorer.name, snapshots=answer.snapshots, outage=answer.outage)
+        response = pb.PredictResponse(
+            model=scorer.name, snapshots=answer.snapshots, outage=answer.outage, silent=answer.silent
+        )
         our_part = slice(start, start + len(rows))
         _add_predictions(response, scorer, ours.ids, answer.scores.of(our_part))
         new |= {column: flags[our_part] for column, flags in answer.new_values.items()}
@@ -82,14 +85,24 @@ class Predictor:
             np.concatenate([rows.own for rows in requests], axis=1),
         )
         with scorer.consulting(self._links, partial(people.in_request, ids), asking) as joint:
-            try:
-                block = scoring.gather(scorer, joint, own, 0)
-            except UnavailableError as error:  # in the middle of a per-node walk
-                joint.outages[""] = str(error)
-                block = scoring.gather(scorer, joint, own, 0)
-        outage = " ".join(joint.outages.values())
+            block = scoring.gather(scorer, joint, own, 0, online=True)
+        outage = " ".join(map(str, joint.outages.values()))
         scores = scoring.score(scorer, block)
-        return _Answer(asking.request_id, joint.snapshots, outage, scores, new_values.of_partners(scorer, joint))
+        return _Answer(
+            asking.request_id, joint.snapshots, outage, joint.silent, scores, new_values.of_partners(scorer, joint)
+        )
+
+
+def check_size(response: pb.PredictResponse, wanted: int) -> None:
+    """The caller's gRPC would drop a larger reply, with no word of what to do."""
+    most = min(wanted or limits.USUAL_MESSAGE_BYTES, limits.MAX_PREDICT_BYTES)
+    size = response.ByteSize()
+    if size > most:
+        raise LimitError(
+            f"The reply would take {size:,} bytes, and may take {most:,}. Send at most "
+            f"{max(int(0.9 * len(response.predictions) * most / size), 1):,} rows at a time, ask for fewer reasons, or "
+            f"set `max_reply_bytes`, up to {limits.MAX_PREDICT_BYTES:,}."
+        )
 
 
 def _own_buckets(scorer: Scorer, rows: Sequence[pb.Row]) -> tuple[NDArray[np.uint8], NewValues]:

@@ -2,19 +2,18 @@
 
 import re
 import threading
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from hedgerow_active import model
 from hedgerow_active.model import Model
+from hedgerow_active.model_cache import ModelCache
 from hedgerow_active.state import State
-from hedgerow_common.errors import ConflictError, NotFoundError
+from hedgerow_common.errors import ConflictError, NotFoundError, StorageError
 from hedgerow_common.names import check_name
+from hedgerow_common.telemetry import log
 from hedgerow_common.v1 import model_service_pb2 as pb
 
-_MODELS_IN_MEMORY = 8
 _LIVE = "(SELECT version FROM promotions WHERE name = ?1 ORDER BY position DESC LIMIT 1)"
 
 
@@ -32,7 +31,7 @@ class Registry:
 
     def __init__(self, state: State) -> None:
         self._database, self._folder = state.database, state.model_folder
-        self._load = lru_cache(_MODELS_IN_MEMORY)(lambda version: model.load(self.path(version.file), str(version)))
+        self._cache = ModelCache(state.home.settings.model_memory_mb << 20)
         self._changing = threading.Lock()
 
     def path(self, file: str) -> Path:
@@ -67,7 +66,38 @@ class Registry:
         return Version(*row)
 
     def load(self, version: Version) -> Model:
-        return self._load(version)
+        return self._cache.get(self.path(version.file), str(version))
+
+    def load_live(self) -> None:
+        """Before the service is ready, so that no caller waits. A damaged file is refused when it is asked for."""
+        room = self._cache.most_bytes
+        for described in self.descriptions():
+            if described.live:
+                version = self.resolve(described.model)
+                try:
+                    size = self.path(version.file).stat().st_size
+                    if size <= room:
+                        self.load(version)
+                        room -= size
+                except (OSError, StorageError):
+                    log.error("a live model cannot be loaded", model=str(version))
+
+    def descriptions(self) -> Iterator[pb.Model]:
+        """Of every stored version, as they all were at one moment."""
+        rows = self._database.all(
+            """WITH promoted AS (SELECT name, version, max(position) AS live FROM promotions GROUP BY name)
+               SELECT name, version, description, live FROM models LEFT JOIN promoted USING (name, version)
+               WHERE file NOT NULL ORDER BY name, version"""
+        )
+        for name, number, stored, live in rows:
+            description = pb.Model.FromString(stored)
+            description.model = f"{name}@{number}"
+            description.live = live is not None
+            yield description
+
+    def partners(self) -> Iterator[pb.Partner]:
+        """Those of every stored version."""
+        return (partner for description in self.descriptions() for partner in description.partners)
 
     def describe(self, version: Version) -> pb.Model:
         stored = self._database.all("SELECT description FROM models WHERE file = ?", version.file)
@@ -77,8 +107,8 @@ class Registry:
         description.model, description.live = str(version), self._promotions(version.name)[-1:] == [version.number]
         return description
 
-    def versions(self, name: str | None = None) -> list[Version]:
-        query = "SELECT name, version, file FROM models WHERE file NOT NULL AND name = coalesce(?, name) ORDER BY 1, 2"
+    def versions(self, name: str) -> list[Version]:
+        query = "SELECT name, version, file FROM models WHERE file NOT NULL AND name = ? ORDER BY version"
         return [Version(*row) for row in self._database.all(query, name)]
 
     def promote(self, reference: str, check: Callable[[Version, Model], None]) -> Version:
@@ -119,6 +149,7 @@ class Registry:
                     self._database.run("DELETE FROM promotions WHERE name = ? AND version = ?", *version[:2])
             for version in doomed:
                 self.path(version.file).unlink(missing_ok=True)
+                self._cache.drop(self.path(version.file))
         return doomed
 
     def _promotions(self, name: str) -> list[int]:

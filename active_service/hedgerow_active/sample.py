@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,15 +19,22 @@ from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.runner import threads
 from hedgerow_common.tables.labels import read_labels
+from hedgerow_common.tables.raw import is_unnamed
 from hedgerow_common.tables.reader import kind_of, read_table
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 Rows = NDArray[np.int64]
 _LEAST_BUCKET = 3
+_TEXT = (pa.string(), pa.large_string())
 
 
 def days_of(dates: pa.ChunkedArray) -> Days:
     return np.asarray(dates, "datetime64[s]").astype("datetime64[D]")
+
+
+def feature_fields(schema: pa.Schema, settings: pb.TrainSettings) -> list[pa.Field]:
+    roles = set(map(name_key, (settings.id_column, settings.label, settings.date_column, settings.weight_column)))
+    return [field for field in schema if name_key(field.name) not in roles and not is_unnamed(field.name)]
 
 
 class Sample:
@@ -38,30 +44,30 @@ class Sample:
         self._settings = settings
         arrow = uploads.open_table(upload)
         # The client has already told text from numbers, perhaps with --categorical.
-        named = {
-            name_key(name)
-            for name in (settings.id_column, settings.label, settings.date_column, settings.weight_column)
-        }
-        kinds = {f.name: Kind.TEXT for f in arrow.schema if f.type == pa.string() and name_key(f.name) not in named}
+        kinds = {field.name: Kind.TEXT for field in feature_fields(arrow.schema, settings) if field.type in _TEXT}
         kinds |= role_kinds(settings.date_column, settings.weight_column)
         table = read_table(arrow, id_column=settings.id_column, label=settings.label, kinds=kinds)
         self.rows = table.rows
         self.labels = read_labels(table, task=settings.task, positive=settings.positive or None)
         self.classes = len(self.labels.classes)
         self.labelled = ~np.isnan(self.labels.values)
-        if not self.classes and (settings.balance or settings.positive):
-            raise InputError("--balance and --positive are for classes, and this task is regression.")
+        self.labels.check_options(settings.balance, bool(settings.monotone))
         features = dict(table.features)
         self.days = days_of(features.pop(settings.date_column)) if settings.date_column else None
         self._weights = self._checked_weights(features.pop(settings.weight_column)) if settings.weight_column else None
         # A copy, so that the upload can leave memory once its columns are cut.
-        ids = pa.chunked_array([pa.concat_arrays([chunk]) for chunk in table.ids.chunks])
-        self.people_by = cache(lambda rule: in_table(ids, rule))
-        codes = _codes(features, settings.codes)
+        self._ids = pa.chunked_array([pa.concat_arrays([chunk]) for chunk in table.ids.chunks])
+        self.people: dict[IdRule, People] = {}  # as far as they have been worked out
+        codes = {name: _codes(name, settings.codes) for name in features}
         self.cuts, self.buckets = _cut(features, codes, table.rows, thread_count)
         self.warnings = [
             warning for cuts in self.cuts for warning in codes_that_share(cuts, features[cuts.name], codes[cuts.name])
         ]
+
+    def people_by(self, rule: IdRule) -> People:
+        if rule not in self.people:
+            self.people[rule] = in_table(self._ids, rule)
+        return self.people[rule]
 
     def _checked_weights(self, column: pa.ChunkedArray) -> NDArray[np.float64]:
         weights = np.asarray(column, np.float64)
@@ -106,12 +112,8 @@ class Sample:
         return Target(values, self.classes, weights)
 
 
-def _codes(features: Mapping[str, pa.ChunkedArray], named: Sequence[pb.Code]) -> dict[str, list[float]]:
-    numeric = {name_key(name) for name, values in features.items() if kind_of(values) == Kind.NUMBER}
-    for code in named:
-        if code.column and name_key(code.column) not in numeric:
-            raise InputError(f"--code names {code.column!r}, which is not one of our own columns of numbers.")
-    return {name: [code.value for code in named if name_key(code.column) in ("", name_key(name))] for name in features}
+def _codes(name: str, named: Sequence[pb.Code]) -> list[float]:
+    return [code.value for code in named if name_key(code.column) in ("", name_key(name))]
 
 
 def _cut(

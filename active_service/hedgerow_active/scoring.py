@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.model import Model
-from hedgerow_active.partners.joint import Joint, consulting
-from hedgerow_active.partners.link import Links
+from hedgerow_active.partners.joint import Consultation, consulting
+from hedgerow_active.partners.link import BulkLinks, Links
 from hedgerow_active.partners.people import People
 from hedgerow_active.partners.share import Asking
 from hedgerow_active.trees.contributions import top_reasons
 from hedgerow_active.trees.ensemble import Ensemble
 from hedgerow_active.trees.walk import predict, predict_by_level
 from hedgerow_common import limits
-from hedgerow_common.errors import ConflictError, DeniedError, InputError, LimitError
+from hedgerow_common.errors import ConflictError, DeniedError, HedgerowError, InputError, LimitError, UnavailableError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.v1 import model_service_pb2 as pb
 
@@ -43,11 +43,19 @@ class Scorer:
     def reason_count(self) -> int:
         return min(self.reasons, len(self.model.sizes))
 
+    def tolerated(self, online: bool) -> tuple[type[HedgerowError], ...]:
+        """The failures that leave a partner silent, and do not fail the call."""
+        if self.fallback:
+            return (HedgerowError,)
+        return (UnavailableError,) if online else ()
+
     @contextmanager
-    def consulting(self, links: Links, people_by: Callable[[IdRule], People], asking: Asking) -> Iterator[Joint]:
-        partners, tolerant = self.model.description.partners, asking.online or self.fallback
+    def consulting(
+        self, links: Links | BulkLinks, people_by: Callable[[IdRule], People], asking: Asking
+    ) -> Iterator[Consultation]:
+        partners, tolerated = self.model.description.partners, self.tolerated(asking.online)
         try:
-            with consulting(links, partners, self.model.sizes, people_by, asking, tolerant) as joint:
+            with consulting(links, partners, self.model.sizes, people_by, asking, tolerated) as joint:
                 yield joint
         except (ConflictError, DeniedError) as error:
             raise type(error)(f"{self.name} cannot score. {error}") from None
@@ -82,8 +90,15 @@ class Scores:
         return (self.values[:, 0] > 0.5).astype(np.int64) if binary else self.values.argmax(axis=1)
 
 
-def gather(scorer: Scorer, joint: Joint, own: NDArray[np.uint8], start: int) -> Block:
+def gather(scorer: Scorer, joint: Consultation, own: NDArray[np.uint8], start: int, online: bool) -> Block:
     """For the rows from `start` on whose own buckets are given."""
+    try:
+        return _gather(scorer, joint, own, start)
+    except scorer.tolerated(online):  # in the middle of a per-node walk, which has noted the outage
+        return _gather(scorer, joint, own, start)
+
+
+def _gather(scorer: Scorer, joint: Consultation, own: NDArray[np.uint8], start: int) -> Block:
     status = np.full(own.shape[1], pb.STATUS_UNAVAILABLE if joint.outages else pb.STATUS_OK, np.uint8)
     status[joint.refused(slice(start, start + own.shape[1]))] = pb.STATUS_UNMATCHED
     rows = np.flatnonzero(status == pb.STATUS_OK)

@@ -3,7 +3,9 @@
 from functools import partial
 
 from hedgerow_active import clients
+from hedgerow_active.dispatching import Dispatcher
 from hedgerow_active.jobs import Jobs
+from hedgerow_active.partners import tags
 from hedgerow_active.registry import Registry
 from hedgerow_active.service import ModelService
 from hedgerow_active.state import State
@@ -13,7 +15,7 @@ from hedgerow_common.certificates import pem
 from hedgerow_common.cluster import runner_for
 from hedgerow_common.home import Home
 from hedgerow_common.rpc.gate import Gate
-from hedgerow_common.rpc.serving import serve_until_stopped, sole_service
+from hedgerow_common.rpc.serving import Chore, serve_until_stopped, sole_service
 from hedgerow_common.rpc.transport import build_server
 from hedgerow_common.v1.model_service_pb2_grpc import add_ModelServiceServicer_to_server
 
@@ -27,11 +29,16 @@ def serve(home: Home) -> None:
         server = build_server(home, lambda: internal, gate)
         registry = Registry(state)
         registry.sweep()
+        tags.sweep(state, registry.partners())
         jobs = Jobs(state, registry)
+        dispatcher = Dispatcher(state, jobs)
         try:
             add_ModelServiceServicer_to_server(ModelService(state, registry, jobs), server)
             warm_up()
-            jobs.start()
-            serve_until_stopped(home, state.database, server, "hedgerow.v1.ModelService", [gate.look], jobs.drain)
+            registry.load_live()
+            dispatcher.start()
+            serve_until_stopped(
+                home, state.database, server, "hedgerow.v1.ModelService", [Chore(gate.look)], dispatcher.drain
+            )
         finally:
-            jobs.drain(0)
+            dispatcher.drain(0)

@@ -15,8 +15,10 @@ from hedgerow_active import batch, doctor, model, online, settings, uploads
 from hedgerow_active.clients import Caller, Rights
 from hedgerow_active.jobs import Jobs
 from hedgerow_active.model import Model
+from hedgerow_active.partners import tags
 from hedgerow_active.partners.link import Links
 from hedgerow_active.partners.patience import Progress
+from hedgerow_active.partners.share import selection_of
 from hedgerow_active.registry import Registry, Version
 from hedgerow_active.scoring import Scorer
 from hedgerow_active.state import State
@@ -65,7 +67,8 @@ class ModelService(ModelServiceServicer):
             )
             call.logged.update(rows=len(asked.rows), request_id=request_id)
             if response.outage:
-                call.logged["outcome"] = "PARTNER_UNAVAILABLE"
+                call.logged.update(outcome="PARTNER_UNAVAILABLE", silent=dict(response.silent))
+            online.check_size(response, asked.max_reply_bytes)
             return response
 
     def Score(self, stream: Iterator[pb.ScoreRequest], context: Call) -> Iterator[pb.ScoreResponse]:
@@ -98,9 +101,9 @@ class ModelService(ModelServiceServicer):
             raise LimitError(f"{limits.MAX_BATCHES} tables are already being scored. Try again when one is done.")
         try:
             with tempfile.NamedTemporaryFile(dir=self._state.upload_folder) as file:
-                uploads.receive((part.table for part in chain([opening], stream)), file)
+                uploads.receive_table((part.table for part in chain([opening], stream)), file)
                 with batch.aligned(
-                    self._links, scorer, opening.settings, Path(file.name), progress, call.request_id
+                    self._state, scorer, opening.settings, Path(file.name), progress, call.request_id
                 ) as table:
                     yield table
         finally:
@@ -133,7 +136,7 @@ class ModelService(ModelServiceServicer):
     def ListModels(self, asked: pb.ListModelsRequest, context: Call) -> pb.ListModelsResponse:
         with self._call(context):
             listed = pb.ListModelsResponse()
-            for m in map(self._registry.describe, self._registry.versions()):
+            for m in self._registry.descriptions():
                 listed.models.add(
                     model=m.model, live=m.live, created=m.created, rows=m.rows, matched=m.matched, metrics=m.metrics
                 )
@@ -154,24 +157,32 @@ class ModelService(ModelServiceServicer):
     def _check(self, call: _Call, version: Version, candidate: Model) -> None:
         call.logged["model"] = str(version)
         try:
-            doctor.check_partners(self._links, candidate.description, call.request_id)
+            described = doctor.check_partners(self._links, candidate.description, call.request_id)
         except HedgerowError as error:
             raise type(error)(f"{version} cannot go live. {error}") from None
+        for partner, theirs in zip(candidate.description.partners, described, strict=True):
+            if theirs.tags_version:
+                link = self._links.to(partner.peer)
+                tags.fetch_ahead(link, selection_of(partner, call.request_id), theirs.tags_version)
 
     def DeleteModel(self, asked: pb.DeleteModelRequest, context: Call) -> pb.DeleteModelResponse:
-        with self._call(context):
-            return pb.DeleteModelResponse(models=map(str, self._registry.delete(asked.model)))
+        with self._call(context) as call:
+            deleted = list(map(str, self._registry.delete(asked.model)))
+            call.logged["model"] = ", ".join(deleted)
+            tags.sweep(self._state, self._registry.partners())
+            return pb.DeleteModelResponse(models=deleted)
 
     def ExportModel(self, asked: pb.ExportModelRequest, context: Call) -> Iterator[pb.ExportModelResponse]:
-        with self._call(context):
+        with self._call(context) as call:
             version = self._registry.resolve(asked.model)
+            call.logged["model"] = str(version)
             path = self._registry.path(version.file)
             model.load(path, str(version))  # a damaged backup is found out too late
             with path.open("rb") as file:
                 yield from (pb.ExportModelResponse(file=piece) for piece in file_pieces(file))
 
     def ImportModel(self, stream: Iterator[pb.ImportModelRequest], context: Call) -> pb.ImportModelResponse:
-        with self._call(context), tempfile.NamedTemporaryFile(dir=self._state.upload_folder) as file:
+        with self._call(context) as call, tempfile.NamedTemporaryFile(dir=self._state.upload_folder) as file:
             opening = first(stream)
             uploads.receive((part.file for part in chain([opening], stream)), file, limits.MAX_MODEL_BYTES)
             imported = model.load(Path(file.name), "the import")
@@ -180,4 +191,5 @@ class ModelService(ModelServiceServicer):
             stored = uuid.uuid4().hex
             imported.save(self._registry.path(stored))
             with self._state.database.transaction():
-                return pb.ImportModelResponse(model=str(self._registry.add(stored, described)))
+                call.logged["model"] = str(self._registry.add(stored, described))
+            return pb.ImportModelResponse(model=call.logged["model"])

@@ -1,4 +1,4 @@
-"""One training job. Partners are asked before any row is dropped, held out or sampled."""
+"""The second half of a job: from the partners' answers and our labels to a model."""
 
 import time
 from collections.abc import Callable
@@ -9,54 +9,51 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active import assessment, matching
+from hedgerow_active import assessment, matching, named_columns
+from hedgerow_active.exchanging import Answers, exchanging
 from hedgerow_active.model import Model, columns_of
-from hedgerow_active.partners.description import describe
-from hedgerow_active.partners.joint import Joint, consulting, in_parallel
-from hedgerow_active.partners.link import Links
-from hedgerow_active.partners.listing import SPLIT_SETS
-from hedgerow_active.partners.patience import Persistence, Progress
-from hedgerow_active.partners.share import Asking, Share, blamed
+from hedgerow_active.partners.joint import Consultation, Joint
+from hedgerow_active.partners.patience import Progress
 from hedgerow_active.sample import Rows, Sample
-from hedgerow_active.settings import is_per_node, tree_settings
+from hedgerow_active.settings import tree_settings
+from hedgerow_active.state import State
 from hedgerow_active.trees.boosting import fit_boosting
 from hedgerow_active.trees.ensemble import Ensemble
 from hedgerow_active.trees.forest import grow_forest
 from hedgerow_active.trees.inputs import ForestSettings
 from hedgerow_active.trees.levels import grow_forest_by_level
-from hedgerow_common import clock, limits
-from hedgerow_common.columns import name_key
-from hedgerow_common.errors import InputError, LimitError, UnavailableError
+from hedgerow_common import clock
+from hedgerow_common.errors import InputError
+from hedgerow_common.home import Settings
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.runner import Runner
 from hedgerow_common.v1 import model_service_pb2 as pb
-from hedgerow_common.v1.split_service_pb2 import DescribeDataSetResponse, Selection
 
 
 def train(
-    links: Links, settings: pb.TrainSettings, upload: Path, run: Runner, progress: Progress, request_id: str
+    home: Settings, settings: pb.TrainSettings, upload: Path, answers: Answers, run: Runner, progress: Progress
 ) -> Model:
     progress("prepare", 0)
-    sample = Sample(upload, settings, links.state.home.settings.threads)
-    asking = Asking(SPLIT_SETS, is_per_node(settings.exchange), Persistence(progress), request_id, days=sample.days)
-    description = _outline(links, settings, sample, asking)
-    job = _Job(description, sample, run, progress)
-    with consulting(links, description.partners, columns_of(description).sizes, sample.people_by, asking) as joint:
-        confirm = partial(in_parallel, Share.confirm, joint.shares)
-        try:
-            model = job.fit(joint)
-        except UnavailableError:  # which has been waited for once already
-            raise
-        except Exception:  # whether there is such a failure can depend on labels, so partners must not see it
-            confirm()
-            raise
-        confirm()
-        return model
+    sample = Sample(upload, settings, home.threads)
+    for holding in answers.joint.holdings:
+        sample.people[IdRule(holding.partner.id_rule)] = holding.people
+    description = _description(home.name, settings, sample)
+    description.MergeFrom(answers.outline)
+    return _Job(description, sample, run, progress).fit(answers.joint)
 
 
-def _outline(links: Links, settings: pb.TrainSettings, sample: Sample, asking: Asking) -> pb.Model:
-    """What is known of the model before any id is tested."""
-    party = links.state.home.settings.name
+def train_per_node(
+    state: State, settings: pb.TrainSettings, upload: Path, run: Runner, progress: Progress, request_id: str
+) -> Model:
+    """Both halves together, since the partners are asked while the trees grow."""
+    with exchanging(state, settings, upload, progress, request_id) as (outline, joint):
+        model = train(state.home.settings, settings, upload, Answers(outline, joint), run, progress)
+        joint.confirm()
+    return model
+
+
+def _description(party: str, settings: pb.TrainSettings, sample: Sample) -> pb.Model:
+    """What is known of the model from our own table."""
     description = pb.Model(
         settings=settings, classes=sample.labels.classes, party=party, rows=sample.rows, release=version("hedgerow")
     )
@@ -66,59 +63,14 @@ def _outline(links: Links, settings: pb.TrainSettings, sample: Sample, asking: A
         description.settings.positive = sample.labels.classes[1]
     for cuts in sample.cuts:
         description.columns.add(name=cuts.name, party=party, kind=cuts.kind, size=cuts.size, ordered=cuts.ordered)
-
-    def ask(partner: str) -> DescribeDataSetResponse:
-        peer, data_set = partner.split("/")
-        link, selection = links.to(peer), Selection(data_set=data_set, request_id=asking.request_id)
-        with blamed(link):
-            return asking.patience.attempt(link, lambda: describe(link, selection, asking.patience.seconds()))
-
-    for partner, theirs in zip(settings.partners, in_parallel(ask, list(settings.partners)), strict=True):
-        peer, data_set = partner.split("/")
-        if not theirs.columns:
-            raise InputError(f"{partner} shares no column with us. Ask its operator to grant some.")
-        numbers = [column.number for column in theirs.columns]
-        description.partners.add(
-            peer=peer, data_set=data_set, cut_table=theirs.cut_table, id_rule=theirs.id_rule, columns=numbers
-        )
-        for column in theirs.columns:
-            description.columns.add(
-                name=f"{partner}/{column.name}",
-                party=peer,
-                description=column.description,
-                size=column.size,
-                ordered=column.ordered,
-                epsilon=column.epsilon or None,
-            )
-    if len(description.columns) > limits.MAX_COLUMNS:
-        raise LimitError(
-            f"A model may have {limits.MAX_COLUMNS:,} columns in all, and this has {len(description.columns):,}."
-        )
     return description
-
-
-def _monotone(description: pb.Model) -> NDArray[np.int8]:
-    """A constraint names a column in full, or a partner's by its published name if that is unambiguous."""
-    directions = np.zeros(len(description.columns), np.int8)
-    names = [name_key(column.name) for column in description.columns]
-    for typed, direction in description.settings.monotone.items():
-        key = name_key(typed)
-        found = [n for n, name in enumerate(names) if name == key] or [
-            n for n, name in enumerate(names) if name.endswith(f"/{key}")
-        ]
-        if len(found) != 1 or not description.columns[found[0]].ordered or len(description.classes) > 2:
-            raise InputError(
-                f"--monotone {typed} must name one column of numbers or dates (a partner's as PEER/DATA_SET/NAME), "
-                "in a binary or regression task."
-            )
-        directions[found[0]] = direction
-    return directions
 
 
 class _Job:
     def __init__(self, description: pb.Model, sample: Sample, run: Runner, progress: Progress) -> None:
         self._description, self._sample, self._run, self._progress = description, sample, run, progress
-        self._settings, self._monotone = tree_settings(description.settings), _monotone(description)
+        self._settings = tree_settings(description.settings)
+        self._monotone = named_columns.monotone(description.columns, description.settings)
         self._rules = [IdRule(partner.id_rule) for partner in description.partners]
 
     def fit(self, joint: Joint) -> Model:
@@ -128,8 +80,6 @@ class _Job:
         description.warnings.extend(
             matching.low_match(joint, description.matched, sample.rows, sample.days is not None)
         )
-        if not description.matched:
-            raise InputError(description.warnings[-1])
         started = time.perf_counter()
         order, customers = sample.order(self._rules), sample.customers(self._rules)
         held_out = sample.held_out(customers)
@@ -144,7 +94,7 @@ class _Job:
                 "outside the holdout do not have two different labels. Check the ids, or hold out fewer."
             )
         own = np.take(sample.buckets, rows, axis=1)
-        if is_per_node(description.settings.exchange) and isinstance(self._settings, ForestSettings):
+        if isinstance(joint, Consultation) and isinstance(self._settings, ForestSettings):
             ask, progress = partial(joint.split_sets, own, rows), partial(self._progress, "grow")
             columns = columns_of(description)
             trees = grow_forest_by_level(
@@ -164,7 +114,7 @@ class _Job:
 
         self._progress("evaluate", 0)
         started, holdout = time.perf_counter(), in_order(matched & held_out)
-        assessment.count_rows(description, sample, joint, matched, customers)
+        assessment.count_rows(description, sample, matched, customers)
         description.training_rows, description.trees, description.created = len(rows), trees.trees, clock.now()
         profile = assessment.assess(
             description,

@@ -1,7 +1,7 @@
 """What clients stream in: written to a file as it arrives, and read from there in place."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -10,7 +10,12 @@ import pyarrow as pa
 from hedgerow_common import limits
 from hedgerow_common.errors import InputError, LimitError
 
-_MESSAGE_HEADER, _BATCH_COMPRESSION = 2, 3  # field numbers in Arrow's Message.fbs
+# Field numbers in Arrow's Message.fbs.
+_MESSAGE_HEADER_TYPE, _MESSAGE_HEADER, _MESSAGE_BODY_LENGTH = 1, 2, 3
+_BATCH_LENGTH, _BATCH_COMPRESSION = 0, 3
+_RECORD_BATCH = 3
+_PREFIX_BYTES = 8  # before each message: a marker, and the size of its metadata
+_MOST_METADATA_BYTES = 16 << 20
 
 
 def receive(pieces: Iterable[bytes], file: IO[bytes], most_bytes: int = limits.MAX_UPLOAD_BYTES) -> None:
@@ -23,6 +28,34 @@ def receive(pieces: Iterable[bytes], file: IO[bytes], most_bytes: int = limits.M
     file.flush()
 
 
+def receive_table(pieces: Iterable[bytes], file: IO[bytes]) -> None:
+    """Too many rows are refused as soon as the batch that has them is announced."""
+    receive(_counting_rows(pieces), file)
+
+
+def _counting_rows(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Passes the pieces on. A stream that it cannot follow is left for `open_table` to refuse."""
+    unread = bytearray()  # from the start of the next message
+    to_skip = rows = 0
+    for piece in pieces:
+        unread += piece[to_skip:]
+        to_skip = max(to_skip - len(piece), 0)
+        while len(unread) >= _PREFIX_BYTES:
+            end = _PREFIX_BYTES + int.from_bytes(unread[4:_PREFIX_BYTES], "little")
+            if end <= _MOST_METADATA_BYTES and len(unread) < end:
+                break
+            try:
+                metadata = _Metadata(bytes(unread[_PREFIX_BYTES:end]))
+                rows += metadata.rows
+                end += metadata.body_bytes
+            except struct.error:
+                end = limits.MAX_UPLOAD_BYTES
+            limits.check_active_rows(rows)
+            to_skip = max(end - len(unread), 0)
+            del unread[:end]
+        yield piece
+
+
 def open_table(path: Path) -> pa.Table:
     """Only plain columns are taken, so that a small upload cannot unfold into a vast table."""
     try:
@@ -30,7 +63,10 @@ def open_table(path: Path) -> pa.Table:
         schema = pa.ipc.read_schema(messages.read_next_message())
         batches = []
         for message in messages:
-            if message.type != "record batch" or _is_compressed(message.metadata):
+            # Before version 5, compression is asked for in another place, which Arrow still obeys.
+            if message.metadata_version != pa.MetadataVersion.V5:
+                raise InputError("Send the table in version 5 of Arrow's IPC format, which is the default.")
+            if message.type != "record batch" or _Metadata(message.metadata).is_compressed:
                 raise InputError("Send the table without compression or dictionaries.")
             batches.append(pa.ipc.read_record_batch(message, schema))
             batches[-1].validate(full=True)
@@ -46,16 +82,38 @@ def open_table(path: Path) -> pa.Table:
     return table
 
 
-def _is_compressed(metadata: pa.Buffer) -> bool:
-    """pyarrow would only tell by decompressing, so this looks the field up in the message's flatbuffer."""
+class _Metadata:
+    """A message's flatbuffer. pyarrow would tell these things only by reading the body, and decompressing it."""
 
-    def read(kind: str, at: int) -> int:
-        return int(struct.unpack_from(f"<{kind}", metadata, at)[0])
+    def __init__(self, content: bytes | pa.Buffer) -> None:
+        self._content = content
+        self._message = self._read("I", 0)
+        header = self._field(self._message, _MESSAGE_HEADER)
+        self._header = header + self._read("I", header)
 
-    def field(table: int, number: int) -> int:
-        """Its distance from the start of the table, or 0 if it is absent."""
-        offsets, slot = table - read("i", table), 4 + 2 * number
-        return read("H", offsets + slot) if slot < read("H", offsets) else 0
+    @property
+    def body_bytes(self) -> int:
+        return self._number("Q", self._message, _MESSAGE_BODY_LENGTH)
 
-    header = (message := read("I", 0)) + field(message, _MESSAGE_HEADER)
-    return field(header + read("I", header), _BATCH_COMPRESSION) != 0
+    @property
+    def rows(self) -> int:
+        is_batch = self._number("B", self._message, _MESSAGE_HEADER_TYPE) == _RECORD_BATCH
+        return self._number("Q", self._header, _BATCH_LENGTH) if is_batch else 0
+
+    @property
+    def is_compressed(self) -> bool:
+        return self._field(self._header, _BATCH_COMPRESSION) != 0
+
+    def _number(self, kind: str, table: int, number: int) -> int:
+        at = self._field(table, number)
+        return self._read(kind, at) if at else 0
+
+    def _field(self, table: int, number: int) -> int:
+        """Where it is, or 0 if it is absent."""
+        offsets = table - self._read("i", table)
+        slot = 4 + 2 * number
+        distance = self._read("H", offsets + slot) if slot < self._read("H", offsets) else 0
+        return table + distance if distance else 0
+
+    def _read(self, kind: str, at: int) -> int:
+        return int(struct.unpack_from(f"<{kind}", self._content, at)[0])

@@ -1,6 +1,7 @@
 """X.509 certificates and the authorities that sign them. Keys are P-256, which every gRPC stack accepts."""
 
 import ipaddress
+import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,7 +39,9 @@ class KeyPair:
                 return cls(certificate, key)
         except ValueError:
             pass
-        raise StorageError(f"{path} is damaged. Restore it, or if it is not a CA run `hedgerow renew`.")
+        raise StorageError(
+            f"{path} is not a certificate with its P-256 key. Restore it, or if it is not a CA run `hedgerow renew`."
+        )
 
     def save(self, path: Path) -> None:
         write_file(path, pem(self.certificate) + self.key_pem)
@@ -121,6 +124,11 @@ def pem(certificate: x509.Certificate) -> bytes:
 
 def fingerprint(certificate: x509.Certificate) -> str:
     return certificate.fingerprint(hashes.SHA256()).hex(":", 2)
+
+
+def has_fingerprint(certificate: x509.Certificate, typed: str) -> bool:
+    """Whatever its letter case, spaces and colons."""
+    return re.sub(r"[\s:]", "", typed).lower() == fingerprint(certificate).replace(":", "")
 
 
 def name_of(certificate: x509.Certificate) -> str:

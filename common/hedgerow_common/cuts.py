@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 from numpy.typing import NDArray
 
 from hedgerow_common.arrays import read_only
 from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.edges import edges_for
+from hedgerow_common.kernels import kernel
 from hedgerow_common.tables.numbers import MISSING
 from hedgerow_common.tables.spellings import MISSING_BUCKET, Spellings, only_means_missing
 
@@ -198,7 +198,7 @@ def _numbers(values: pa.ChunkedArray) -> NDArray[np.float64]:
     return np.asarray(values, np.float64)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _search(edges: NDArray[np.float64], values: NDArray[np.float64]) -> NDArray[np.uint8]:
     """A binary search of fixed length, which compiles without branches."""
     buckets = np.empty(len(values), np.uint8)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from hedgerow_common.kernels import kernel
 
 _CODE_SHARE = 0.0025  # of the rows: a rarer value is no code unless it is named
 _NEARBY = 8  # distinct values, to judge what is usual beside a value
@@ -90,7 +91,7 @@ def _outlying(first: NDArray[np.float64]) -> int:
     return 0
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _even_ends(counts: NDArray[np.int64], most: int, least: int) -> NDArray[np.int64]:
     """A value that dominates gets a bucket of its own, and the rest share the other buckets evenly."""
     rows = counts.sum()

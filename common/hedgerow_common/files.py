@@ -1,13 +1,15 @@
 """Files that only their owner can read, and that appear whole or not at all."""
 
 import os
-import tempfile
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from hedgerow_common.limits import PART_BYTES
+
+PARTIAL = ".partial"
 
 
 def private_folder(path: Path) -> Path:
@@ -17,19 +19,28 @@ def private_folder(path: Path) -> Path:
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
-    """Write under a temporary name, and rename once the bytes are on disk."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:64]}.", suffix=".partial")
-    partial = Path(name)
+    """Write a file that has no name, and give it one once the bytes are on disk. A kill leaves nothing behind."""
+    partial = path.with_name(f".{path.name[:64]}.{secrets.token_hex(4)}{PARTIAL}")
     try:
-        with os.fdopen(descriptor, "wb") as file:
+        with os.fdopen(_create(partial), "wb") as file:
             yield file
             file.flush()
-            os.fsync(descriptor)
-        partial.chmod(mode)
+            os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+            if not partial.exists():
+                # A link cannot replace a file. Python follows this one only if it is given a folder, here unused.
+                os.link(f"/proc/self/fd/{file.fileno()}", partial, src_dir_fd=file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def _create(partial: Path) -> int:
+    try:
+        return os.open(partial.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    except (AttributeError, OSError):  # not Linux, or a file system such as NFS
+        return os.open(partial, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600)
 
 
 def sync_folder(path: Path) -> None:

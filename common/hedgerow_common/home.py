@@ -30,6 +30,7 @@ class Settings:
     scheduler: str = ""
     scheduler_credentials: str = ""
     max_partner_ids: int = 200_000_000
+    model_memory_mb: int = 2048
     format: int = FORMAT
 
     def __post_init__(self) -> None:
@@ -40,8 +41,8 @@ class Settings:
         check_name(self.name, "organisation")
         split_address(self.listen)
         split_address(self.metrics)
-        if self.threads < 0 or self.max_partner_ids < 0:
-            raise ValueError("threads and max_partner_ids cannot be negative")
+        if min(self.threads, self.max_partner_ids, self.model_memory_mb) < 0:
+            raise ValueError("threads, max_partner_ids and model_memory_mb cannot be negative")
 
 
 @dataclass(frozen=True)

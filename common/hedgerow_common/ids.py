@@ -6,12 +6,12 @@ from itertools import product
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 from numpy.typing import NDArray
 
 from hedgerow_common.digests import DIGEST_BYTES, Digests, find, from_bytes, unique
 from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule, normalise
+from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.blake2b import hash_slices
 from hedgerow_common.runner import threads
 from hedgerow_common.tables.numbers import MISSING
@@ -83,7 +83,7 @@ def _ascii_table(rule: IdRule) -> NDArray[np.uint8]:
     return np.array([ord(character) if character else _DROPPED for character in inner], np.uint8)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _normalise_ascii(
     text: NDArray[np.uint8], offsets: NDArray[np.int64], trimmed: NDArray[np.bool_], table: NDArray[np.uint8]
 ) -> tuple[NDArray[np.uint8], NDArray[np.int64], NDArray[np.bool_]]:

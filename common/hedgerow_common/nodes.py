@@ -1,10 +1,10 @@
 """Answers to node info and branch queries, from a table of buckets. Each party uses them for its own columns."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hedgerow_common.arrays import read_only
+from hedgerow_common.kernels import kernel
 
 Positions = NDArray[np.int32]
 
@@ -28,7 +28,7 @@ def root(buckets: NDArray[np.uint8], rows: NDArray[np.integer], columns: NDArray
     return answer.reshape(len(columns), len(rows))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _gather(
     answer: NDArray[np.uint8],
     buckets: NDArray[np.uint8],

@@ -17,7 +17,6 @@ class Peer:
     fingerprint: str
     ca: bytes
     address: str | None  # at the active party
-    daily_ids: int | None  # at the passive party
 
 
 def pin(
@@ -28,9 +27,18 @@ def pin(
     name: str | None = None,
     address: str | None = None,
     replace: bool = False,
+    expected: str | None = None,
 ) -> Peer:
-    """Add a peer, or change one; a setting that is not given stays as it was."""
+    """Add a peer, or change one; a setting that is not given stays as it was.
+
+    `expected` is the fingerprint that the peer's operator gave by another way than the file.
+    """
     fingerprint = certificates.fingerprint(authority)
+    if expected is not None and not certificates.has_fingerprint(authority, expected):
+        raise InputError(
+            "The certificate does not have that fingerprint, so nothing was pinned. Check all 16 groups with the "
+            "peer's operator; if they are right, the file is not theirs."
+        )
     if authority in [identity.load(home, own).certificate for own in (identity.ORGANISATION_CA, identity.INTERNAL_CA)]:
         raise InputError("That is this home's own certificate. Give the one that the other organisation sent.")
     if address:
@@ -42,15 +50,16 @@ def pin(
     if name == home.settings.name:
         raise ConflictError(f"This organisation is also called {name}. Give the peer another name with --name.")
     known = any(peer.name == name for peer in pinned(database))
-    if known and not same_ca and not replace:
+    if known and not same_ca and not (replace and expected):
         raise ConflictError(
-            f"{name} is pinned with another certificate. If it has a new CA, compare fingerprints with it and pass "
-            "--replace; if this is another organisation, give it another --name."
+            f"{name} is pinned with another certificate, whose place and grants this one would take. If it has a new "
+            "CA, ask its operator for the fingerprint, and give --replace with --fingerprint. If this is another "
+            "organisation, give it another --name."
         )
     if home.is_active and not known and not address:
         raise InputError("Say where the peer listens, with --address HOST:PORT.")
     database.run(
-        """INSERT INTO peers VALUES (?1, ?2, ?3, ?4, NULL) ON CONFLICT (name) DO UPDATE
+        """INSERT INTO peers VALUES (?1, ?2, ?3, ?4) ON CONFLICT (name) DO UPDATE
            SET fingerprint = ?2, ca = ?3, address = coalesce(?4, address)""",
         *(name, fingerprint, certificates.pem(authority), address),
     )

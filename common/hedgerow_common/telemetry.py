@@ -19,6 +19,8 @@ from prometheus_client import Counter, Histogram
 
 from hedgerow_common.errors import HedgerowError, LimitError, StorageError, UnavailableError
 
+ANSWERED = "answered"  # a field, set once a request's last piece is on its way: a caller that has it all may hang up
+
 
 class _StandardError:
     def info(self, line: str) -> None:
@@ -68,7 +70,8 @@ def observed(rpc: str, caller: str, quiet: bool = False) -> Iterator[dict[str, A
     try:
         yield fields
     except GeneratorExit:
-        fields["outcome"] = "ABANDONED"
+        if not fields.get(ANSWERED):
+            fields["outcome"] = "ABANDONED"
         raise
     except Exception as error:
         explained = explain(error)
@@ -76,6 +79,7 @@ def observed(rpc: str, caller: str, quiet: bool = False) -> Iterator[dict[str, A
         raise explained from None
     finally:
         seconds = time.perf_counter() - started
+        fields.pop(ANSWERED, None)
         _REQUESTS.labels(rpc, fields["caller"], fields["outcome"]).inc()
         _SECONDS.labels(rpc).observe(seconds)
         if not quiet or fields["outcome"] != "OK":

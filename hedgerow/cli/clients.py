@@ -16,12 +16,17 @@ def add(
     name: str,
     output: Annotated[Path, Option(metavar="DIR", help="Where to write ca.pem, cert.pem and key.pem.")],
     home: HomePath,
-    predict_only: Annotated[bool, Option("--predict-only", help="Allow scoring and nothing else.")] = False,
-    days: Annotated[int, Option(help="How long it is valid.")] = 365,
+    predict_only: Annotated[
+        bool | None,
+        Option("--predict-only/--manage", help="Only score, which is the default; or also train, export and delete."),
+    ] = None,
+    days: Annotated[int | None, Option(help="How long it is valid: 365 by default.")] = None,
 ) -> None:
-    """Issue a certificate. Adding a name again gives it a second one, for renewal."""
-    administration(home).add_client(name, output, predict_only, days)
+    """Issue a certificate. Adding a name again renews it: a second one, with the same rights and days unless given."""
+    issued = administration(home).add_client(name, output, predict_only, days)
+    rights = "only score" if issued.predict_only else "score, and train, export and delete models"
     print(f"Wrote ca.pem, cert.pem and key.pem to {output}. Keep key.pem secret.")
+    print(f"{name} may {rights}, until {issued.expires}.")
 
 
 @app.command()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from hedgerow.cli import options, views
 from hedgerow.cli.options import AsJson, HomePath, administration
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from hedgerow_passive.loading import Cutting
 
 app = Typer()
+
+_NOBODY_FOUND = 3  # 1 is a failure, and 2 a mistyped command
 
 Name = Annotated[str, Argument(metavar="DATA_SET")]
 AsOf = Annotated[str | None, Option(metavar="DATE", help="Keep this snapshot, as true on that day, for back-tests.")]
@@ -201,29 +203,34 @@ def _assignment(text: str, known: set[str]) -> tuple[str, str | None]:
 
 @app.command()
 def forget(
-    name: Name,
     home: HomePath,
-    ids: Annotated[list[str] | None, Argument(metavar="[ID]...")] = None,
+    words: Annotated[list[str] | None, Argument(metavar="DATA_SET [ID]...")] = None,
+    every: Annotated[bool, Option("--all", help="From every data set. Give only ids, and no data set's name.")] = False,
     id_options: Annotated[
         list[str] | None, Option("--id", metavar="ID", help="The same as giving it as an argument.")
     ] = None,
-    file: Annotated[
-        str | None, Option(metavar="TABLE", help="A table of people, with the data set's id column.")
-    ] = None,
+    file: Annotated[str | None, Option(metavar="TABLE", help="A table of people.")] = None,
+    column: Annotated[str | None, Option(help="Its column of ids, if not named as in the data set.")] = None,
     encoding: options.Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Erase people from every snapshot, and keep them out of later ones."""
-    from hedgerow_passive import erasure
+    """Erase people from every snapshot, and keep them out of later ones. Exits with 3 if none of them was held."""
+    from hedgerow_passive import data_sets, erasure
 
-    people = [*(ids or []), *(id_options or [])]
-    if not people and not file:
-        raise InputError("Give the ids to forget, or --file.")
-    erased = erasure.forget(administration(home).passive, name, people, Source(file, encoding) if file else None)
+    state, words = administration(home).passive, words or []
+    names, ids = (data_sets.names(state), words) if every else (words[:1], words[1:])
+    ids += id_options or []
+    if not ids and not file:
+        raise InputError("Give the data set or --all, and the ids to forget or --file.")
+    if not names:
+        raise InputError("There are no data sets." if every else "Name the data set, or give --all.")
+    erased = erasure.forget(state, names, ids, Source(file, encoding) if file else None, column)
+    held = sum(one.held for one in erased.values())
     if as_json:
-        print_json(erased)
+        print_json({"held": held, "data_sets": erased} if every else erased[names[0]])
     else:
-        print(f"Erased {erased.held:,} people from {name}. All {erased.blocked:,} given are kept out of later updates.")
+        print(views.erased(erased))
+    raise Exit(0 if held else _NOBODY_FOUND)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from hedgerow.cli.output import progress_bars
+from hedgerow.cli.output import progress_bars, remark
 from hedgerow_common.errors import InputError
 from hedgerow_common.home import Home
 
@@ -70,7 +70,7 @@ def listed(values: list[str] | None) -> list[str]:
 def administration(home: Path) -> "Administration":
     from hedgerow.administration import Administration
 
-    return Administration(Home.open(home))
+    return Administration(Home.open(home), lambda what: remark(f"Waiting for {what}…"))
 
 
 @contextmanager

@@ -38,6 +38,14 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, default=plain, indent=2, ensure_ascii=False))
 
 
+def print_json_list(items: Iterable[Any]) -> None:
+    """An item a line, as they come."""
+    print("[", end="")
+    for number, item in enumerate(items):
+        print("," if number else "", json.dumps(item, ensure_ascii=False), sep="\n", end="")
+    print("\n]")
+
+
 def remark(text: str) -> None:
     print(text, file=sys.stderr)
 

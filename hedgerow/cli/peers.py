@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 from hedgerow.cli.options import AsJson, HomePath, administration, listed
 from hedgerow.cli.output import print_rows, progress_bars
 from hedgerow_common.errors import InputError
+from hedgerow_common.names import printable
 
 if TYPE_CHECKING:
     from hedgerow_passive.state import State
@@ -22,6 +23,10 @@ DailyIds = Annotated[
     int | None,
     Option(min=0, max=10**15, help="Passive: ids tested plus rows named, each day. 5,000,000 until it is set."),
 ]
+LiveIds = Annotated[
+    int | None,
+    Option(min=0, max=10**15, help="Passive: how many of those only live scoring may spend. A tenth until it is set."),
+]
 
 
 @app.command()
@@ -33,8 +38,12 @@ def add(
     columns: Columns = None,
     expires: Expires = None,
     daily_ids: DailyIds = None,
+    live_ids: LiveIds = None,
     name: Annotated[str | None, Option(help="What to call the peer, if not its own name.")] = None,
-    replace: Annotated[bool, Option("--replace", help="Accept a new CA for a known peer.")] = False,
+    fingerprint: Annotated[
+        str | None, Option(help="What the peer's operator told you by another way. Nothing is pinned unless it fits.")
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="Accept a known peer's new CA. Needs --fingerprint.")] = False,
 ) -> None:
     """Pin a peer's certificate authority. Run it again to change a peer."""
     admin = administration(home)
@@ -42,15 +51,13 @@ def add(
         raise InputError("A passive party never connects to its peers, so it takes no --address.")
     granted = []
     with admin.database.transaction():
-        peer = admin.add_peer(certificate, address, name, replace)
-        if data_sets or columns or expires or daily_ids is not None:
-            granted = _grant(admin.passive, peer.name, data_sets, columns, expires, daily_ids)
-    print(
-        f"Pinned {peer.name}. Compare this with the fingerprint that its operator sees.",
-        f"Fingerprint: {peer.fingerprint}",
-        *granted,
-        sep="\n",
-    )
+        peer = admin.add_peer(certificate, address, name, replace, fingerprint)
+        if data_sets or columns or expires or daily_ids is not None or live_ids is not None:
+            granted = _grant(admin.passive, peer.name, data_sets, columns, expires, daily_ids, live_ids)
+    checked = "Its fingerprint is the one that you gave."
+    if not fingerprint:
+        checked = "Without --fingerprint it is unchecked: compare this with the one that its operator sees."
+    print(f"Pinned {peer.name}. {checked}", f"Fingerprint: {peer.fingerprint}", *granted, sep="\n")
 
 
 @app.command()
@@ -61,13 +68,14 @@ def grant(
     columns: Columns = None,
     expires: Expires = None,
     daily_ids: DailyIds = None,
+    live_ids: LiveIds = None,
 ) -> None:
-    """Passive: make or change a peer's grants. What is not given stays as it was."""
-    if not data_sets and daily_ids is None:
-        raise InputError("Give --dataset, or --daily-ids.")
+    """Passive: make or change a peer's grants. What is not given stays as it was, also after a revocation."""
+    if not data_sets and daily_ids is None and live_ids is None:
+        raise InputError("Give --dataset, --daily-ids or --live-ids.")
     state = administration(home).passive
     with state.database.transaction():
-        granted = _grant(state, peer, data_sets, columns, expires, daily_ids)
+        granted = _grant(state, peer, data_sets, columns, expires, daily_ids, live_ids)
     print(*granted, sep="\n")
 
 
@@ -78,8 +86,9 @@ def _grant(
     columns: list[str] | None,
     expires: str | None,
     daily_ids: int | None,
+    live_ids: int | None,
 ) -> list[str]:
-    from hedgerow_passive import grants, quota
+    from hedgerow_passive import grants, preview, quota
 
     if (columns or expires) and not data_sets:
         raise InputError("--columns and --expires belong to a grant: add --dataset.")
@@ -88,7 +97,10 @@ def _grant(
         made = grants.grant(state, peer, data_set, columns or None, expires)
         until = f"until {made.expires}" if made.expires else "without expiry"
         lines.append(f"Granted {peer} {len(made.column_names):,} columns of {data_set}, {until}.")
-    return [*lines, f"{peer} may test or name {quota.set_daily_ids(state, peer, daily_ids):,} ids a day."]
+        lines.append(printable(preview.consequences(state, made), 2_000))
+    allowed = quota.change(state, peer, daily_ids, live_ids)
+    kept = f"The last {allowed.live_ids:,} are kept for live scoring."
+    return [*lines, f"{peer} may test or name {allowed.daily_ids:,} ids a day. {kept}"]
 
 
 @app.command()
@@ -102,7 +114,7 @@ def revoke(peer: PeerName, data_set: Annotated[str, Option("--dataset")], home: 
 
 @app.command()
 def remove(peer: PeerName, home: HomePath) -> None:
-    """Unpin a peer, with all its grants."""
+    """Unpin a peer, with all its grants and tags."""
     administration(home).remove_peer(peer)
     print(f"Removed {peer}.")
 
@@ -139,5 +151,7 @@ def list_peers(home: HomePath, as_json: AsJson = False) -> None:
             if grant.peer == peer.name
         ]
         for one in held or [dict.fromkeys(["data_set", "columns", "expires", "tags"])]:
-            rows.append({"peer": peer.name, **one, "daily_ids": quota.daily_ids(peer), "fingerprint": peer.fingerprint})
+            rows.append(
+                {"peer": peer.name, **one, **vars(quota.of(admin.passive, peer.name)), "fingerprint": peer.fingerprint}
+            )
     print_rows(rows, as_json, "No peers. Add one with `hedgerow peer add`.")

@@ -1,11 +1,12 @@
 """What has been asked and served."""
 
+from itertools import chain
 from typing import Annotated
 
 from typer import Option, Typer
 
 from hedgerow.cli.options import AsJson, HomePath, administration
-from hedgerow.cli.output import print_json, print_rows, remark, table
+from hedgerow.cli.output import print_json_list, print_rows, remark, table
 from hedgerow_common import clock
 
 app = Typer()
@@ -31,17 +32,19 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Passive: the record of peers' requests."""
-    from hedgerow_passive.audit import records
+    from hedgerow_passive.audit import Record, records
 
     most = last or (None if person or since else 1_000)
     day = clock.check_day(since, "--since") if since else ""
-    found = [record.as_dict() for record in records(administration(home).passive, person, peer, day, most)]
-    if len(found) == most and not last:
+    pages = records(administration(home).passive, person, peer, day, most)
+    first = next(pages, [])
+    if len(first) == most and not last:
         remark(f"These are the latest {most:,} requests. --since or --last gives more.")
     if as_json:
-        print_json(found)
+        print_json_list(record.as_dict() for page in chain([first], pages) for record in page)
         return
-    rows = [{**record, "columns": len(record["columns"]) or None} for record in found]
-    print(table(rows, "No request disclosed this person's buckets." if person else "No requests."))
+    for page in chain([first], pages):
+        rows = [{**found, "columns": len(found["columns"]) or None} for found in map(Record.as_dict, page)]
+        print(table(rows, "No request disclosed this person's buckets." if person else "No requests."))
     if person:
         print("Membership tests are blind: they show only as counts, in `hedgerow usage`.")

@@ -16,7 +16,7 @@ app = Typer()
 _DRIFTED = 3  # 1 is a failure, and 2 a mistyped command
 IdColumn = Annotated[str | None, Option("--id", metavar="COLUMN", help="The id column, if not named as in training.")]
 Fallback = Annotated[
-    bool, Option("--fallback", help="Score rows that are unmatched, or whose partner is down, from our own columns.")
+    bool, Option("--fallback", help="Score rows that are unmatched, or whose partner is silent, from our own columns.")
 ]
 Force = Annotated[bool, Option("--force", help="Score even if a column is plainly not what the model was trained on.")]
 

@@ -78,7 +78,7 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Exit 0 if this home's service is ready."""
-    from hedgerow_common.checks import own_service
+    from hedgerow_common.checks import own_fingerprint, own_service
 
     opened = Home.open(home)
     check, settings = own_service(opened, wait), opened.settings
@@ -91,6 +91,7 @@ def status(
                 "listen": settings.listen,
                 "ready": check.ok,
                 "metrics": metrics,
+                "fingerprint": own_fingerprint(opened),
             }
         )
     else:
@@ -106,14 +107,19 @@ def doctor(home: HomePath, as_json: AsJson = False) -> None:
         print_json(checks)
     else:
         for check in checks:
-            print(f"{'ok   ' if check.ok else 'FAULT'}  {check.subject}: {check.finding}. {check.fix}".rstrip())
+            verdict = "soon " if check.fix else "ok   "
+            print(f"{verdict if check.ok else 'FAULT'}  {check.subject}: {check.finding}. {check.fix}".rstrip())
     raise Exit(0 if all(check.ok for check in checks) else 1)
 
 
 @app.command()
-def renew(home: HomePath) -> None:
+def renew(
+    home: HomePath,
+    replace: Annotated[bool, Option("--replace", help="Also those that this home did not issue.")] = False,
+) -> None:
     """Issue new leaf certificates now. A running service also renews them by itself."""
-    administration(home).renew()
+    for copy in administration(home).renew(replace):
+        print(f"Kept the certificate that this home did not issue as {copy}.")
     print("Renewed. The service needs no restart, and peers need not be told.")
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hedgerow.comparison import Comparison
     from hedgerow_common.tables.reader import Table
     from hedgerow_common.v1 import model_service_pb2 as pb
+    from hedgerow_passive.erasure import Erased
     from hedgerow_passive.loading import Loaded
     from hedgerow_passive.preview import Preview
     from hedgerow_passive.refreshing import RolledBack
@@ -58,6 +59,16 @@ def _older_cut_tables(data_set: str, cut_tables: Sequence[str]) -> list[str]:
         f"until you run `hedgerow dataset retire {data_set}`."
         for one in cut_tables
     ]
+
+
+def erased(results: Mapping[str, Erased]) -> str:
+    lines = [
+        f"Erased {one.held:,} people from {name}. All {one.blocked:,} given are kept out of later updates."
+        for name, one in results.items()
+    ]
+    if not any(one.held for one in results.values()):
+        lines.append("Nobody was found. Check that the ids are written as they were loaded.")
+    return "\n".join(lines)
 
 
 def rolled_back(result: RolledBack) -> str:

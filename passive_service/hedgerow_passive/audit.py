@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -14,6 +15,7 @@ from hedgerow_passive.state import State
 
 _DIGESTS_A_BLOB = 65_536
 _FREE_RECORDS_A_MINUTE = 120
+_RECORDS_A_PAGE = 5_000
 
 
 @dataclass
@@ -67,16 +69,27 @@ def set_outcome(state: State, record: int, outcome: str) -> None:
     state.database.run("UPDATE audit SET outcome = ? WHERE id = ?", outcome, record)
 
 
-def records(state: State, person: str | None, peer: str | None, since: str, last: int | None) -> list[Record]:
-    """Oldest first. With `person`, only the requests that disclosed that id's buckets."""
-    query = "SELECT * FROM audit WHERE time >= ? AND peer = coalesce(?, peer)"
+def records(state: State, person: str | None, peer: str | None, since: str, last: int | None) -> Iterator[list[Record]]:
+    """In pages, oldest first. With `person`, only the requests that disclosed that id's buckets."""
+    condition = "time >= ? AND peer = coalesce(?, peer)"
     values: list[object] = [since, peer]
     if person is not None:
-        query += " AND id IN (SELECT record FROM disclosures WHERE 0"
-        for rule in IdRule:
-            if digest := digest_id(person, rule):
-                query += " OR (id_rule = ? AND instr(keyed_digests, ?))"
-                values += [rule, digests.keyed(state.record_key, digests.from_bytes(digest)).tobytes()]
-        query += ")"
-    rows = state.database.all(query + " ORDER BY id DESC LIMIT ?", *values, last or -1)
-    return [Record(*row[1:-1]) for row in reversed(rows)]
+        condition += " AND id IN (SELECT value FROM json_each(?))"
+        values.append(json.dumps(_disclosing(state, person)))
+    newest = f"SELECT id FROM audit WHERE {condition} ORDER BY id DESC LIMIT ?"
+    first, end = state.database.all(f"SELECT min(id), max(id) FROM ({newest})", *values, last or -1)[0]
+    page = f"SELECT * FROM audit WHERE id BETWEEN ? AND ? AND {condition} ORDER BY id LIMIT {_RECORDS_A_PAGE}"
+    while rows := state.database.all(page, first, end, *values):
+        yield [Record(*row[1:-1]) for row in rows]
+        first = rows[-1]["id"] + 1
+
+
+def _disclosing(state: State, person: str) -> list[int]:
+    """The numbers of the records."""
+    query = "SELECT record FROM disclosures WHERE 0"
+    values: list[object] = []
+    for rule in IdRule:
+        if digest := digest_id(person, rule):
+            query += " OR (id_rule = ? AND instr(keyed_digests, ?))"
+            values += [rule, digests.keyed(state.record_key, digests.from_bytes(digest)).tobytes()]
+    return [row[0] for row in state.database.all(query, *values)]

@@ -8,7 +8,7 @@ from hedgerow_common.errors import DeniedError
 from hedgerow_common.peers import Peer
 from hedgerow_passive.state import State
 
-_OPERATOR = Peer(f"({identity.OPERATOR})", "", b"", None, 0)
+_OPERATOR = Peer(f"({identity.OPERATOR})", "", b"", None)
 
 
 def peer(state: State, certificate: bytes) -> Peer:

@@ -9,6 +9,7 @@ from hedgerow_common.errors import InputError, NotFoundError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_passive import cut_table, snapshots
 from hedgerow_passive.disclosure import resolve
+from hedgerow_passive.snapshots import Snapshot
 from hedgerow_passive.state import State
 
 _NAME_LENGTH = 100
@@ -44,6 +45,17 @@ def get(state: State, name: str) -> DataSet:
         raise NotFoundError(f"There is no data set {name} (data sets: {known}). Add it with `hedgerow dataset add`.")
     id_column, id_rule, erasures, _ = rows[0]
     return DataSet(name, id_column, IdRule(id_rule), erasures, tuple(row["id"] for row in rows))
+
+
+def stored_snapshots(state: State, data_set: DataSet) -> list[Snapshot]:
+    """Under every cut table, with those that are kept for a rollback."""
+    return [snapshot for one in data_set.cut_tables for snapshot in snapshots.stored(state, one)]
+
+
+def can_serve(state: State) -> bool:
+    """False if there are data sets, and the files of every one are lost."""
+    current = [snapshots.served(state, get(state, name).cut_table)[-1:] for name in names(state)]
+    return not current or any(snapshot.is_whole for one in current for snapshot in one)
 
 
 def remove(state: State, name: str) -> None:

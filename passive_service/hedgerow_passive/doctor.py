@@ -2,25 +2,48 @@
 
 from collections.abc import Iterator
 
-from hedgerow_common import peers
-from hedgerow_common.checks import Check
-from hedgerow_passive import grants, quota
+from hedgerow_common import locks, peers
+from hedgerow_common.checks import Check, grant_ending
+from hedgerow_passive import data_sets, grants, quota, snapshots
+from hedgerow_passive.snapshots import LastUpdate
 from hedgerow_passive.state import State
+
+_EXTEND = "Extend it with `hedgerow peer grant --expires DATE`."
 
 
 def examine(state: State) -> Iterator[Check]:
+    yield from _files(state)
     pinned = peers.pinned(state.database)
     if not pinned:
         yield Check("peers", False, "no peers", "Pin an active party with `hedgerow peer add`.")
     for peer in pinned:
-        granted = [grant for grant in grants.every(state) if grant.peer == peer.name]
-        if not granted:
-            yield Check(peer.name, False, "no grant", f"Run `hedgerow peer grant {peer.name} --dataset NAME`.")
-        if not quota.remaining(state, peer):
-            yield Check(peer.name, False, "daily ids used up", "Wait for midnight UTC, or raise --daily-ids.")
-        for grant in granted:
-            if grant.expired:
-                fix = "Extend it with `hedgerow peer grant --expires DATE`."
-                yield Check(peer.name, False, f"the grant for {grant.data_set} ended on {grant.expires}", fix)
-            else:
-                yield Check(peer.name, True, f"{grant.data_set}: tags {grants.tags_state(state, grant)}")
+        yield from _access(state, peer.name)
+
+
+def _files(state: State) -> Iterator[Check]:
+    with locks.if_free(state.change_lock) as idle:
+        if not idle:  # a command is at work, so files come and go
+            return
+        if snapshots.leftovers(state):
+            finding = "an interrupted command left files, which may hold people who were erased"
+            yield Check("snapshots", False, finding, "The service deletes them when it starts, and every few seconds.")
+        for name in data_sets.names(state):
+            for snapshot in data_sets.stored_snapshots(state, data_sets.get(state, name)):
+                if not snapshot.is_whole and snapshot.last_update != LastUpdate.REPLACED:
+                    dated = f" --as-of {snapshot.as_of}" if snapshot.as_of else ""
+                    fix = f"Restore {snapshot.folder}, or run `hedgerow dataset update {name} TABLE{dated}`."
+                    yield Check(name, False, f"the files of snapshot {snapshot.id} are lost or damaged", fix)
+
+
+def _access(state: State, peer: str) -> Iterator[Check]:
+    granted = [grant for grant in grants.every(state) if grant.peer == peer]
+    if not granted:
+        yield Check(peer, False, "no grant", f"Run `hedgerow peer grant {peer} --dataset NAME`.")
+    if not quota.of(state, peer).remaining(state, bulk=False):
+        yield Check(peer, False, "daily ids used up", "Wait for midnight UTC, or raise --daily-ids.")
+    for grant in granted:
+        if grant.expired:
+            yield Check(peer, False, f"the grant for {grant.data_set} ended on {grant.expires}", _EXTEND)
+        else:
+            yield Check(peer, True, f"{grant.data_set}: tags {grants.tags_state(state, grant)}")
+            yield from grant_ending(peer, grant.data_set, grant.expires or "", _EXTEND)

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from hedgerow_common import digests
+from hedgerow_common.arrays import blocks
 from hedgerow_common.digests import Digests
-from hedgerow_common.errors import ConflictError, StaleError
+from hedgerow_common.errors import ConflictError, StaleError, StorageError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.ids import digest_ids, placeholder_digests
 from hedgerow_common.runner import threads
@@ -22,6 +24,8 @@ from hedgerow_passive.data_sets import DataSet
 from hedgerow_passive.snapshots import LastUpdate, Snapshot, Written
 from hedgerow_passive.state import State
 
+_PEOPLE_AN_ENTRY = 65_536
+
 
 @dataclass(frozen=True)
 class Erased:
@@ -29,29 +33,54 @@ class Erased:
     blocked: int
 
 
-def forget(state: State, name: str, ids: Sequence[str], table: TableLike | None = None) -> Erased:
-    """Rewrite each snapshot that holds one of these people or the table's, and block them all."""
+def forget(
+    state: State, names: Sequence[str], ids: Sequence[str], table: TableLike | None, column: str | None
+) -> dict[str, Erased]:
+    """Erase these people and the table's from some data sets, all or nothing, and keep them out of later loads.
+
+    The table has them in `column`, or else in each data set's own id column.
+    """
+    for one in ids:
+        check_id(one)
+
+    @cache
+    def given(id_column: str, rule: IdRule) -> Digests:
+        listed = [] if table is None else read_table(table, id_column=id_column, others=()).ids.chunks
+        every, present = digest_ids(pa.chunked_array([pa.array(ids, pa.string()), *listed]), rule)
+        return digests.unique(every[present])[0]
+
     with snapshots.changing(state):
-        data_set = data_sets.get(state, name)
-        for one in ids:
-            check_id(one)
-        listed = [] if table is None else read_table(table, id_column=data_set.id_column, others=()).ids.chunks
-        every, present = digest_ids(pa.chunked_array([pa.array(ids, pa.string()), *listed]), data_set.id_rule)
-        people, _ = digests.unique(every[present])
-        removal = _Removal(state, data_set, people)
-        removal.write()
+        chosen = [data_sets.get(state, name) for name in names]
+        people = {each: given(column or each.id_column, each.id_rule) for each in chosen}
+        removals = {each: _Removal(state, each, people[each]) for each in chosen}
+        for removal in removals.values():
+            removal.write()
+        # Peers' requests wait for this transaction, so all that takes time comes before it.
+        entries = {each: _block_list_entries(state, each, people[each]) for each in chosen}
         with state.database.transaction():
-            for keyed in digests.keyed(state.record_key, people):
-                state.database.run("REPLACE INTO blocked VALUES (?, ?, ?)", name, data_set.id_rule, keyed.tobytes())
-            removal.store()
-            state.database.run("UPDATE data_sets SET erasures = erasures + 1 WHERE name = ?", name)
-    return Erased(int(removal.held.sum()), len(people))
+            for each in chosen:
+                for entry in entries[each]:
+                    state.database.run("INSERT INTO blocked VALUES (?, ?, ?)", each.name, each.id_rule, entry)
+                removals[each].store()
+                state.database.run("UPDATE data_sets SET erasures = erasures + 1 WHERE name = ?", each.name)
+    return {each.name: Erased(int(removals[each].held.sum()), len(people[each])) for each in chosen}
+
+
+def _block_list_entries(state: State, data_set: DataSet, people: Digests) -> list[bytes]:
+    keyed = digests.keyed(state.record_key, people)
+    new = keyed[digests.find(_block_list(state, data_set.name, data_set.id_rule), keyed) < 0]
+    return [new[part].tobytes() for part in blocks(len(new), _PEOPLE_AN_ENTRY)]
+
+
+def _block_list(state: State, name: str, rule: str) -> Digests:
+    entries = state.database.all("SELECT keyed_digests FROM blocked WHERE data_set = ? AND id_rule = ?", name, rule)
+    return digests.unique(digests.from_bytes(b"".join(entry[0] for entry in entries)))[0]
 
 
 def drop_placeholders(state: State) -> None:
     """Snapshots of format 1 took an id such as NULL for a person's, whom every such row of a peer would match."""
     for name in data_sets.names(state):
-        with suppress(StaleError, ConflictError):  # its files are lost, or it holds nobody else: `doctor` says so
+        with suppress(StaleError, StorageError, ConflictError):  # it is changing, damaged, or holds nobody else
             if _Removal(state, data_sets.get(state, name), placeholder_digests()).held.any():
                 with snapshots.changing(state):
                     removal = _Removal(state, data_sets.get(state, name), placeholder_digests())
@@ -69,12 +98,19 @@ class _Removal:
         self.held = np.zeros(len(people), np.bool_)
         self._rows: dict[Snapshot, NDArray[np.int64]] = {}
         self._copies: dict[Snapshot, Written] = {}
-        for cut_table in data_set.cut_tables:
-            for snapshot in snapshots.stored(state, cut_table):
+        for snapshot in data_sets.stored_snapshots(state, data_set):
+            if snapshot.is_whole:
                 found = digests.find(snapshot.digests, people)
                 self.held |= found >= 0
                 if (found >= 0).any():
                     self._rows[snapshot] = found[found >= 0]
+            elif snapshot.last_update == LastUpdate.REPLACED:
+                self._rows[snapshot] = np.arange(snapshot.rows)  # what is left of it is of no use
+            else:
+                raise StorageError(
+                    f"Snapshot {snapshot.id} of {self._name} has lost some of its files, and the rest may hold these "
+                    "people. `hedgerow doctor` says how to mend it; then forget them again."
+                )
 
     def write(self) -> None:
         for old, rows in self._rows.items():
@@ -105,7 +141,6 @@ def blocked(state: State, name: str, rows: int, digests_by: Callable[[IdRule], D
     """Which rows are forgotten people. Each entry is compared under the id rule that it was made with."""
     result = np.zeros(rows, np.bool_)
     for (rule,) in state.database.all("SELECT DISTINCT id_rule FROM blocked WHERE data_set = ?", name):
-        entries = state.database.all("SELECT keyed_digest FROM blocked WHERE data_set = ? AND id_rule = ?", name, rule)
-        listed, _ = digests.unique(digests.from_bytes(b"".join(entry[0] for entry in entries)))
+        listed = _block_list(state, name, rule)
         result |= digests.find(listed, digests.keyed(state.record_key, digests_by(IdRule(rule)))) >= 0
     return result

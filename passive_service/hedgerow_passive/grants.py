@@ -52,21 +52,34 @@ def _numbers(state: State, cut_table_id: str, columns: str) -> frozenset[int]:
 
 
 def grant(state: State, peer: str, data_set: str, columns: Sequence[str] | None, expires: str | None) -> Grant:
-    """Make or change a grant. What is not given stays as it was; a new grant has every column and no expiry."""
+    """Make or change a grant. What is not given stays as it last was, even if that grant has been revoked since.
+
+    A peer's first grant of a data set has every column and no expiry.
+    """
     names = data_sets.column_names(state, data_set)
-    key_id, key = _new_key()
-    changed = find(state, peer, data_set) or Grant(
-        peers.get(state.database, peer).name, data_set, None, key_id, key, json.dumps(names)
-    )
+    standing = find(state, peer, data_set)
+    changed = standing or _renewed(state, peers.get(state.database, peer).name, data_set, names)
     if columns is not None:
         chosen = names if list(columns) == ["all"] else resolve(listed_names(columns, names), names)
         changed = replace(changed, columns=json.dumps(chosen))
     if expires is not None:
         changed = replace(changed, expires=None if expires == NEVER else clock.check_day(expires, "--expires"))
+    elif changed.expired and not standing:
+        raise InputError(f"{peer}'s last grant for {data_set} ended on {changed.expires}. Give a new --expires.")
     if changed.columns == "[]":
         raise InputError("Name at least one column with --columns.")
     state.database.run("REPLACE INTO grants VALUES (?, ?, ?, ?, ?, ?)", *vars(changed).values())
+    state.database.run("REPLACE INTO last_terms VALUES (?, ?, ?, ?)", peer, data_set, changed.expires, changed.columns)
     return changed
+
+
+def _renewed(state: State, peer: str, data_set: str, names: list[str]) -> Grant:
+    """On the last terms that the peer had, with a new key."""
+    last = state.database.one("SELECT expires, columns FROM last_terms WHERE peer = ? AND data_set = ?", peer, data_set)
+    expires, columns = last or (None, json.dumps(names))
+    granted = set(map(name_key, json.loads(columns)))
+    remaining = [name for name in names if name_key(name) in granted]
+    return Grant(peer, data_set, expires, *_new_key(), json.dumps(remaining))
 
 
 def _new_key() -> tuple[str, bytes]:
@@ -99,6 +112,7 @@ def tags_state(state: State, grant: Grant) -> str:
 def revoke(state: State, peer: str, data_set: str) -> None:
     if not state.database.run("DELETE FROM grants WHERE peer = ? AND data_set = ?", peer, data_set).rowcount:
         raise NotFoundError(f"{peer} has no grant for {data_set}. `hedgerow peer list` shows the grants.")
+    snapshots.sweep_if_idle(state)
 
 
 def rotate_keys(state: State, peer: str, progress: Callable[[float], None]) -> list[str]:

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hedgerow_common.errors import StorageError
 from hedgerow_passive import cut_table, data_sets, snapshots
+from hedgerow_passive.grants import Grant
 from hedgerow_passive.snapshots import LastUpdate
 from hedgerow_passive.state import State
+
+_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ def preview(state: State, name: str) -> Preview:
     data_set = data_sets.get(state, name)
     stored = snapshots.served(state, data_set.cut_table)
     current, cuts = stored[-1], cut_table.load(state, data_set.cut_table)
+    if not current.is_whole:
+        raise StorageError(f"The files of {name} are lost or damaged. Load it again with `hedgerow dataset update`.")
     columns = []
     row_hashes = np.zeros(current.rows, np.uint64)
     random = np.random.default_rng(0)
@@ -64,8 +70,33 @@ def preview(state: State, name: str) -> Preview:
         list(data_set.cut_tables[:-1]),
         [
             snapshot.summary
-            for one in data_set.cut_tables
-            for snapshot in snapshots.stored(state, one)
+            for snapshot in data_sets.stored_snapshots(state, data_set)
             if snapshot.last_update == LastUpdate.REPLACED
         ],
     )
+
+
+def consequences(state: State, grant: Grant) -> str:
+    """What a peer will be able to work out, in two sentences."""
+    data_set = data_sets.get(state, grant.data_set)
+    cuts = cut_table.load(state, data_set.cut_table)
+    numbers = sorted(grant.numbers(state, cuts.id))
+    clear = [number for number in numbers if not cuts.columns[number].disclosure.epsilon]
+    current = snapshots.served(state, cuts.id)[-1]
+    is_exact = current.exact if current.is_whole else [False] * len(cuts.columns)
+    exact = [cuts.names[number] for number in clear if is_exact[number]]
+    first = (
+        f"{grant.peer} will be able to tell whether any id that it knows or guesses is in {grant.data_set}, and each "
+        f"such person's rank or category in {len(numbers):,} of its columns"
+    )
+    if len(data_set.cut_tables) > 1:
+        first += ", also under the older cut tables until they are retired"
+    learned = []
+    if exact:
+        more = f" and {len(exact) - _NAMED:,} more" if len(exact) > _NAMED else ""
+        learned.append(f"everyone's exact {', '.join(exact[:_NAMED])}{more}")
+    if len(exact) < len(clear):
+        learned.append(f"most values of {len(clear) - len(exact):,} roughly")
+    if len(clear) < len(numbers):
+        learned.append(f"of the {len(numbers) - len(clear):,} with noise, less the lower their epsilon")
+    return f"{first}. From a few hundred people whose values it knows, it can work out {'; and '.join(learned)}."

@@ -1,16 +1,17 @@
 """Each peer's daily ids, and the sign that it may be guessing them."""
 
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from prometheus_client import Gauge
 
 from hedgerow_common import clock, peers, usage
 from hedgerow_common.errors import QuotaError
-from hedgerow_common.peers import Peer
 from hedgerow_common.telemetry import log
 from hedgerow_passive.state import State
 
 DEFAULT_DAILY_IDS = 5_000_000
+_LIVE_ONE_IN = 10
 
 _ENOUGH_TO_JUDGE = 10_000
 _LOW_RATIO = 0.02
@@ -20,31 +21,50 @@ _RATIO = Gauge("hedgerow_served_ratio", "Rows served for each id tested, today",
 _COLLAPSED = Gauge("hedgerow_served_ratio_collapsed", "1 while a peer looks as if it is guessing ids", ["peer"])
 
 
-def daily_ids(peer: Peer) -> int:
-    return DEFAULT_DAILY_IDS if peer.daily_ids is None else peer.daily_ids
+@dataclass(frozen=True)
+class Quota:
+    """It belongs to the peer's name, and outlasts the peer's removal."""
 
+    peer: str
+    daily_ids: int
+    live_ids: int  # the last of the day's, which only live scoring may spend
 
-def set_daily_ids(state: State, peer: str, count: int | None) -> int:
-    """None keeps the present count."""
-    state.database.run("UPDATE peers SET daily_ids = coalesce(?, daily_ids) WHERE name = ?", count, peer)
-    return daily_ids(peers.get(state.database, peer))
-
-
-def remaining(state: State, peer: Peer) -> int:
-    spent = state.database.one(
-        "SELECT ids_tested + rows_named FROM usage WHERE day = ? AND peer = ?", clock.today(), peer.name
-    )
-    return max(daily_ids(peer) - int(spent[0] if spent else 0), 0)
-
-
-def check(state: State, peer: Peer, wanted: int) -> None:
-    left = remaining(state, peer)
-    if wanted > left:
-        tomorrow = date.fromisoformat(clock.today()) + timedelta(days=1)
-        raise QuotaError(
-            f"{peer.name}'s daily ids have run out: this needs {wanted:,}, and {left:,} of {daily_ids(peer):,} are "
-            f"left. The count resets at {tomorrow}T00:00Z; the passive party's operator can raise --daily-ids."
+    def remaining(self, state: State, bulk: bool) -> int:
+        spent = state.database.one(
+            "SELECT ids_tested + rows_named FROM usage WHERE day = ? AND peer = ?", clock.today(), self.peer
         )
+        allowed = self.daily_ids - self.live_ids if bulk else self.daily_ids
+        return max(allowed - int(spent[0] if spent else 0), 0)
+
+    def check(self, state: State, wanted: int, bulk: bool) -> None:
+        left = self.remaining(state, bulk)
+        if wanted > left:
+            tomorrow = date.fromisoformat(clock.today()) + timedelta(days=1)
+            kept = f", besides {self.live_ids:,} that are kept for live scoring" if bulk and self.live_ids else ""
+            raise QuotaError(
+                f"{self.peer}'s daily ids have run out: this needs {wanted:,}, and {left:,} of {self.daily_ids:,} are "
+                f"left{kept}. The count resets at {tomorrow}T00:00Z; the passive party's operator can raise "
+                "--daily-ids."
+            )
+
+
+def of(state: State, peer: str) -> Quota:
+    daily, live = state.database.one("SELECT daily_ids, live_ids FROM quotas WHERE peer = ?", peer) or (None, None)
+    if daily is None:
+        daily = DEFAULT_DAILY_IDS
+    if live is None:
+        live = daily // _LIVE_ONE_IN
+    return Quota(peer, daily, min(live, daily))
+
+
+def change(state: State, peer: str, daily_ids: int | None, live_ids: int | None) -> Quota:
+    """None keeps what was set before."""
+    state.database.run(
+        """INSERT INTO quotas VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE
+           SET daily_ids = coalesce(?2, daily_ids), live_ids = coalesce(?3, live_ids)""",
+        *(peers.get(state.database, peer).name, daily_ids, live_ids),
+    )
+    return of(state, peer)
 
 
 def _probes(day: usage.Usage) -> int:

@@ -6,7 +6,7 @@ Each leaves what was serving untouched until one transaction swaps it.
 from dataclasses import dataclass, replace
 
 from hedgerow_common.cluster import runner_for
-from hedgerow_common.errors import ConflictError, InputError, NotFoundError
+from hedgerow_common.errors import ConflictError, InputError, NotFoundError, StorageError
 from hedgerow_common.tables.reader import read_table
 from hedgerow_common.tables.source import TableLike
 from hedgerow_passive import cut_table, data_sets, grants, loading, movement, snapshots
@@ -65,12 +65,12 @@ class _Update:
                 "remove the data set and load each snapshot again."
             )
         load = self._load_to_cut(new_cuts, cuts) if new_cuts else self._load(cuts)
-        people = People(load, self._nearest(cuts.id))
-        findings = list(people.findings(self._precedes(people.old)))
+        people = self._people(load, cuts.id)
+        findings = list(people.findings(self._precedes(people.old))) if people else []
         if new_cuts:
             cuts = load.cut(new_cuts, cuts)
         written = load.write(cuts, self._as_of)
-        if not new_cuts:
+        if people and not new_cuts:
             findings += self._column_findings(people, cuts, written)
         if findings and not force:
             raise _refusal(load, findings)
@@ -85,12 +85,10 @@ class _Update:
             if new_cuts:
                 cuts.store(state, data_set.name)
             self._swap_in(additions)
-        return replace(
-            load.report(written.snapshot, self._is_current),
-            joined=len(load.ids) - people.kept,
-            left=people.old.rows - people.kept,
-            older_cut_tables=older,
-        )
+        report = replace(load.report(written.snapshot, self._is_current), older_cut_tables=older)
+        if not people:
+            return replace(report, warnings=[*report.warnings, "The snapshot to compare it with has lost its files."])
+        return replace(report, joined=len(load.ids) - people.kept, left=people.old.rows - people.kept)
 
     def _load(self, cuts: CutTable) -> Load:
         data_set = self._data_set
@@ -107,10 +105,11 @@ class _Update:
         served = snapshots.served(self._state, cut_table_id)
         return [old for old in served if old.as_of == self._as_of or (self._is_current and old.as_of is None)]
 
-    def _nearest(self, cut_table_id: str) -> Snapshot:
-        """The snapshot to compare with: the latest that is not after the table, or else the earliest."""
+    def _people(self, load: Load, cut_table_id: str) -> People | None:
+        """Beside the latest snapshot that is not after the table, or else the earliest; None if its files are lost."""
         served = snapshots.served(self._state, cut_table_id)
-        return next((old for old in reversed(served) if not self._precedes(old)), served[0])
+        nearest = next((old for old in reversed(served) if not self._precedes(old)), served[0])
+        return People(load, nearest) if nearest.is_whole else None
 
     def _precedes(self, snapshot: Snapshot) -> bool:
         return not self._is_current and (snapshot.as_of is None or str(self._as_of) < snapshot.as_of)
@@ -124,11 +123,11 @@ class _Update:
 
         Those then go on with the buckets that they had, for the people who remain.
         """
-        old = self._nearest(cuts.id)
         try:
             load = self._load(cuts)
             written = load.write(cuts, self._as_of)
-            findings = self._column_findings(People(load, old), cuts, written)
+            people = self._people(load, cuts.id)
+            findings = self._column_findings(people, cuts, written) if people else []
         except InputError as error:
             findings = [str(error)]
         if not findings:
@@ -137,10 +136,10 @@ class _Update:
             f"The table does not fit the older cut table {cuts.id}, whose models go on with the buckets that they "
             f"had, and gain no people. {findings[0]}"
         )
-        stays = People(main, old).stays
-        if not self._is_current or not stays.any():
+        people = self._people(main, cuts.id)
+        if not self._is_current or not people or not people.kept:
             return None
-        copy = snapshots.write_subset(self._state, old, stays)
+        copy = snapshots.write_subset(self._state, people.old, people.stays)
         return replace(copy, snapshot=replace(copy.snapshot, as_of=self._as_of))
 
     def _swap_in(self, additions: list[Written]) -> None:
@@ -154,7 +153,10 @@ class _Update:
                     snapshots.mark(state, old, LastUpdate.NOTHING)
         for added in additions:
             for old in self._replaced(added.snapshot.cut_table):
-                snapshots.mark(state, old, LastUpdate.REPLACED)
+                if old.is_whole:
+                    snapshots.mark(state, old, LastUpdate.REPLACED)
+                else:
+                    snapshots.delete(state, old)
             added.store(state, LastUpdate.ADDED)
 
 
@@ -187,16 +189,19 @@ def _compute_tags(state: State, data_set: DataSet, wanted: list[Snapshot], progr
                 # A new cut table has no earlier snapshot, but the same people were just tagged under an older one.
                 before = snapshots.served(state, snapshot.cut_table) or wanted[:number]
                 previous = before[-1] if before else snapshots.served(state, data_set.cut_table)[-1]
+                known = grant.tags(previous) if previous.is_whole else None
                 if not grant.tags(snapshot).ready:
-                    grant.tags(snapshot).compute(run, lambda done: progress("tags", done), grant.tags(previous))
+                    grant.tags(snapshot).compute(run, lambda done: progress("tags", done), known)
 
 
 def roll_back(state: State, name: str, progress: Progress) -> RolledBack:
     """Undo the last update. People who were erased since then stay erased."""
     with snapshots.changing(state):
         data_set = data_sets.get(state, name)
-        stored = [snapshot for one in data_set.cut_tables for snapshot in snapshots.stored(state, one)]
+        stored = data_sets.stored_snapshots(state, data_set)
         restored = [snapshot for one in data_set.cut_tables for snapshot in snapshots.after_rollback(state, one)[-1:]]
+        if not all(snapshot.is_whole for snapshot in restored):
+            raise StorageError(f"The snapshot to return to has lost its files. Load {name} again instead.")
         if not restored or not any(snapshot.last_update == LastUpdate.ADDED for snapshot in stored):
             raise ConflictError(
                 f"{name} has no update to undo: only the last one is kept. Load a table with `hedgerow dataset update`."

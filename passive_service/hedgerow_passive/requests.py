@@ -2,30 +2,43 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 from hedgerow_common import clock, usage
 from hedgerow_common.digests import Digests
-from hedgerow_common.errors import ConflictError, DeniedError, HedgerowError, NotFoundError, ProtocolError, StaleError
+from hedgerow_common.errors import (
+    ConflictError,
+    DeniedError,
+    HedgerowError,
+    NotFoundError,
+    ProtocolError,
+    StaleError,
+    StorageError,
+)
 from hedgerow_common.peers import Peer
 from hedgerow_common.rpc.gate import Call
-from hedgerow_common.telemetry import explain, observed
+from hedgerow_common.telemetry import ANSWERED, explain, observed
 from hedgerow_common.v1.split_service_pb2 import Selection
 from hedgerow_passive import audit, callers, cut_table, data_sets, grants, quota, snapshots
 from hedgerow_passive.data_sets import DataSet
 from hedgerow_passive.grants import Grant
+from hedgerow_passive.quota import Quota
 from hedgerow_passive.snapshots import Snapshot
 from hedgerow_passive.state import State
 
+_BULK_CALLS = ("Intersect", "GetSplitSets")  # which live scoring never makes
 _REQUEST_ID = re.compile("[0-9a-f]{16}")
+Piece = TypeVar("Piece")
 
 
 @dataclass(frozen=True)
 class Access:
     peer: Peer
+    quota: Quota
     grant: Grant
     data_set: DataSet
     cut_table: str  # the one that was asked for
@@ -42,16 +55,19 @@ class Request:
         self.record = audit.Record(clock.now(), call.caller_name, call.rpc)
         self._certificate = call.certificate
         self._stored: int | None = None
+        self.is_bulk = call.rpc in _BULK_CALLS
+        self.answered = False
 
     def authorise(self, selection: Selection) -> Access:
         """Only what is known to be a name or an id of ours is recorded, never a peer's own text."""
         if _REQUEST_ID.fullmatch(selection.request_id):
             self.record.request_id = selection.request_id
+        self.is_bulk |= selection.bulk
         callers.check_current(self._certificate)
         try:
             version = self.state.database.version()
             access = _access(self.state, version, self._certificate, selection.data_set, selection.cut_table)
-        except (DeniedError, ConflictError):
+        except (DeniedError, ConflictError, StorageError):
             self.record.data_set = selection.data_set if selection.data_set in data_sets.names(self.state) else ""
             raise
         peer, grant, data_set = access.peer, access.grant, access.data_set
@@ -80,7 +96,7 @@ class Request:
         """Charge the quota and write the audit record, together and before anything is sent."""
         database, count = self.state.database, 0 if served is None else len(served)
         with database.transaction():
-            quota.check(self.state, access.peer, tested + named)
+            access.quota.check(self.state, tested + named, self.is_bulk)
             if tested or named:
                 usage.count(database, access.peer.name, ids_tested=tested, rows_named=named, rows_served=count)
             self.record.ids_tested, self.record.rows_named, self.record.rows_served = tested, named, count
@@ -89,6 +105,12 @@ class Request:
                 audit.write_disclosure(self.state, stored, access.data_set.id_rule, served)
         self._stored = stored
         return stored
+
+    def sending(self, pieces: Iterable[Piece], count: int) -> Iterator[Piece]:
+        """Notes when the last of so many is on its way, after which a caller that hangs up has abandoned nothing."""
+        for number, piece in enumerate(pieces, 1):
+            self.answered = number == count
+            yield piece
 
     def name_columns(self, selection: Selection) -> None:
         self.record.columns = _column_names(self.state, selection.cut_table, tuple(selection.columns))
@@ -116,6 +138,7 @@ def request(state: State, call: Call, quiet: bool = False) -> Iterator[Request]:
             record = current.record
             logged.update(request_id=record.request_id, data_set=record.data_set)
             logged.update(ids_tested=record.ids_tested, rows_served=record.rows_served)
+            logged[ANSWERED] = current.answered
 
 
 @lru_cache(maxsize=256)
@@ -140,7 +163,13 @@ def _under_cut_table(state: State, peer: Peer, grant: Grant, data_set: DataSet, 
     served = snapshots.served(state, wanted)
     if not served:
         raise StaleError(f"{data_set.name} has just changed.")
-    return Access(peer, grant, data_set, wanted, {snapshot.id: snapshot for snapshot in served})
+    if not served[-1].is_whole:
+        if served != snapshots.served(state, wanted):
+            raise StaleError(f"{data_set.name} has just changed.")
+        raise StorageError(f"The files of {data_set.name} are lost or damaged. Its operator must load it again.")
+    return Access(
+        peer, quota.of(state, peer.name), grant, data_set, wanted, {snapshot.id: snapshot for snapshot in served}
+    )
 
 
 def close_snapshots() -> None:

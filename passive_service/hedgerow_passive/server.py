@@ -8,11 +8,11 @@ from hedgerow_common import limits
 from hedgerow_common.cluster import runner_for
 from hedgerow_common.home import Home
 from hedgerow_common.rpc.gate import Gate
-from hedgerow_common.rpc.serving import serve_until_stopped, sole_service
+from hedgerow_common.rpc.serving import Chore, serve_until_stopped, sole_service
 from hedgerow_common.rpc.transport import build_server
 from hedgerow_common.v1.split_service_pb2_grpc import add_SplitServiceServicer_to_server
 from hedgerow_common.warm import warm_exchange
-from hedgerow_passive import callers, erasure
+from hedgerow_passive import callers, data_sets, erasure, snapshots
 from hedgerow_passive.quota import GuessWatch
 from hedgerow_passive.requests import Request, close_snapshots
 from hedgerow_passive.service import SplitService
@@ -24,15 +24,24 @@ def serve(home: Home) -> None:
     with runner_for(home.settings):  # a cluster that cannot be reached is better found now
         state = State(home)
     with sole_service(home):
+        snapshots.sweep_if_idle(state)
         erasure.drop_placeholders(state)
         server, gate = guarded_server(state)
         add_SplitServiceServicer_to_server(SplitService(state), server)
         tagger = Tagger(state)
-        chores = [gate.look, tagger.look, GuessWatch(state).look, close_snapshots]
+        chores = [Chore(work) for work in (gate.look, tagger.look, GuessWatch(state).look, close_snapshots)]
+        chores.append(Chore(partial(snapshots.sweep_if_idle, state), 5))
         try:
             tagger.look()
             warm_exchange()
-            serve_until_stopped(home, state.database, server, "hedgerow.v1.SplitService", chores)
+            serve_until_stopped(
+                home,
+                state.database,
+                server,
+                "hedgerow.v1.SplitService",
+                chores,
+                is_ready=partial(data_sets.can_serve, state),
+            )
         finally:
             tagger.stop()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from hedgerow_common.rpc.gate import Call, first
 from hedgerow_common.rpc.transport import PROTOCOL_VERSION
 from hedgerow_common.v1 import split_service_pb2 as pb
 from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceServicer
-from hedgerow_passive import audit, callers, cut_table, data_sets, grants, quota
+from hedgerow_passive import audit, callers, cut_table, data_sets, grants
 from hedgerow_passive.listing import Listing
 from hedgerow_passive.requests import Access, Request, request
 from hedgerow_passive.state import State
@@ -54,6 +55,7 @@ class SplitService(SplitServiceServicer):
             snapshots=[pb.Snapshot(id=snapshot.id, rows=snapshot.rows, as_of=snapshot.as_of) for snapshot in stored],
             tags_version=tags.version if tags.ready else None,
             erasures=data_set.erasures,
+            grant_ends=access.grant.expires,
         )
         columns = cut_table.load(self._state, access.cut_table).columns
         public = data_sets.published(self._state, data_set, access.cut_table)
@@ -75,15 +77,17 @@ class SplitService(SplitServiceServicer):
             if change:
                 added, removed = added[change[1]], np.flatnonzero(~change[0]).astype("<u4")
             current.spend(access)
-            yield pb.GetTagsResponse(
+            head = pb.GetTagsResponse(
                 version=tags.version, is_change=bool(change), added_count=len(added), removed_count=len(removed)
             )
-            for field, array in (("added", added), ("removed", removed)):
-                for piece in parts.pieces(array):
-                    current.confirm(access, asked.selection)
-                    response = pb.GetTagsResponse()
-                    setattr(response, field, piece)
-                    yield response
+            responses = chain(
+                [head],
+                (pb.GetTagsResponse(added=piece) for piece in parts.pieces(added)),
+                (pb.GetTagsResponse(removed=piece) for piece in parts.pieces(removed)),
+            )
+            for response in current.sending(responses, 1 + parts.piece_count(added) + parts.piece_count(removed)):
+                current.confirm(access, asked.selection)
+                yield response
 
     def Evaluate(self, stream: Iterator[pb.EvaluateRequest], call: Call) -> Iterator[pb.EvaluateResponse]:
         for asked in stream:
@@ -96,6 +100,7 @@ class SplitService(SplitServiceServicer):
                     raise LimitError(f"One request may test at most {limits.MAX_EVALUATE_IDS:,} ids.")
                 current.spend(access, tested=count)
                 evaluated = oprf.evaluate(tags.key, asked.blinded)
+                current.answered = True
                 yield pb.EvaluateResponse(evaluated=evaluated, tags_version=tags.version, snapshot=tags.snapshot.id)
 
     def Intersect(self, stream: Iterator[pb.IntersectRequest], call: Call) -> Iterator[pb.IntersectResponse]:
@@ -106,7 +111,8 @@ class SplitService(SplitServiceServicer):
             if not kkrt.bins_for(1) <= opening.bins <= kkrt.bins_for(limits.MAX_BULK_IDS):
                 raise LimitError(f"An intersection has the bins for 1 to {limits.MAX_BULK_IDS:,} ids.")
             current.spend(access, tested=opening.bins)
-            for frame in kkrt.answer(held, opening.bins, lambda: first(stream).frame):
+            frames = kkrt.answer(held, opening.bins, lambda: first(stream).frame)
+            for frame in current.sending(frames, kkrt.frames_in_answer(len(held))):
                 current.confirm(access, opening.selection)
                 yield pb.IntersectResponse(frame=frame)
 
@@ -166,11 +172,11 @@ def _list_rows(current: Request, asked: parts.Request, stream: Iterator[parts.Re
     selection = pb.Selection.FromString(asked.selection.SerializeToString())  # a copy, which outlives the rows
     if asked.more:
         access = current.authorise(selection)
-        most = min(current.snapshot(access, selection).rows, quota.remaining(current.state, access.peer))
+        most = min(current.snapshot(access, selection).rows, access.quota.remaining(current.state, current.is_bulk))
         try:
             parts.join(asked, stream, DIGEST_BYTES * most + limits.question_bytes(most))
         except LimitError:
-            quota.check(current.state, access.peer, most + 1)
+            access.quota.check(current.state, most + 1, current.is_bulk)
             raise
     # After the last part has come, which a peer can put off.
     access = current.authorise(selection)
@@ -180,7 +186,7 @@ def _list_rows(current: Request, asked: parts.Request, stream: Iterator[parts.Re
 def _confirmed(answer: NDArray[np.uint8], listing: Listing, current: Request) -> Iterator[bytes]:
     if not answer.size:
         raise ProtocolError("The request asks about nothing.")
-    for number, piece in enumerate(parts.pieces(answer)):
+    for number, piece in enumerate(current.sending(parts.pieces(answer), parts.piece_count(answer))):
         if number:
             listing.confirm(current)
         yield piece

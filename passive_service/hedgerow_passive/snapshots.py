@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow_common import locks
 from hedgerow_common.arrays import mapped
-from hedgerow_common.digests import Digests
+from hedgerow_common.digests import DIGEST_BYTES, Digests
 from hedgerow_common.errors import StaleError
 from hedgerow_common.files import private_folder, replacing, sync_folder, write_file
 from hedgerow_passive.state import State
@@ -60,6 +61,15 @@ class Snapshot:
     def exact(self) -> list[bool]:
         """For each column, whether no bucket holds two different values."""
         return list(json.loads((self.folder / "exact.json").read_text()))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its files are all there, and of the right size."""
+        try:
+            sizes = [(self.folder / name).stat().st_size for name in ("digests", "buckets")]
+            return sizes == [DIGEST_BYTES * self.rows, len(self.exact) * self.rows]
+        except (OSError, ValueError):
+            return False
 
     @property
     def summary(self) -> dict[str, object]:
@@ -156,23 +166,42 @@ def mark(state: State, snapshot: Snapshot, last_update: LastUpdate) -> None:
 @contextmanager
 def changing(state: State) -> Iterator[None]:
     """For one command at a time. However it ends, files that are no longer wanted are deleted."""
-    with state.changing:
+    with locks.holding(state.change_lock, state.on_wait, "another command that is changing a data set"):
         try:
+            _sweep(state)
             yield
         finally:
-            sweep(state)
+            _sweep(state)
 
 
-def sweep(state: State) -> None:
-    """Delete the files of dropped snapshots, unfinished loads and retired keys. Needs `state.changing`."""
+def sweep_if_idle(state: State) -> None:
+    """Finish what a killed command left, unless a command is at work, which will do so itself."""
+    if leftovers(state):
+        with locks.if_free(state.change_lock) as idle:
+            if idle:
+                _sweep(state)
+
+
+def leftovers(state: State) -> list[Path]:
+    """The folders of dropped snapshots, unfinished loads, and tags whose key or grant is gone."""
+    # Listed first: a grant needs no lock, and tags that it causes after this must not be taken for leftovers.
+    folders = {folder: list(folder.glob("tags-*")) for folder in state.snapshot_folder.iterdir()}
     names = {row[0] for row in state.database.all("SELECT id FROM snapshots")}
     wanted = set()
     for cut_table, key_id in state.database.all("SELECT id, key_id FROM grants JOIN cut_tables USING (data_set)"):
         # With its tags kept, a rollback takes no OPRF work.
         tagged = served(state, cut_table)[-1:] + after_rollback(state, cut_table)[-1:]
-        wanted |= {(snapshot.id, key_id) for snapshot in tagged}
-    for folder in list(state.snapshot_folder.iterdir()):
-        unwanted = [tags for tags in folder.glob("tags-*") if (folder.name, tags.name[5:]) not in wanted]
-        for path in unwanted if folder.name in names else [folder]:
-            # Renamed first, so that tags still being computed cannot add a file while it is emptied.
-            shutil.rmtree(path.rename(state.snapshot_folder / f"swept-{uuid.uuid4().hex}"))
+        wanted |= {(snapshot.id, f"tags-{key_id}") for snapshot in tagged}
+    found = []
+    for folder, tags in folders.items():
+        if folder.name in names:
+            found += [one for one in tags if (folder.name, one.name) not in wanted]
+        else:
+            found.append(folder)
+    return found
+
+
+def _sweep(state: State) -> None:
+    for path in leftovers(state):
+        # Renamed first, so that tags still being computed cannot add a file while it is emptied.
+        shutil.rmtree(path.rename(state.snapshot_folder / f"swept-{uuid.uuid4().hex}"))

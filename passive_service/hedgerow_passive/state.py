@@ -4,22 +4,22 @@ import hmac
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
-
 from hedgerow_common import identity
 from hedgerow_common.database import Database
 from hedgerow_common.home import Home
+from hedgerow_common.locks import OnWait, silently
 
 FORMAT = 2
 
 
 class State:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, on_wait: OnWait = silently) -> None:
+        self.on_wait = on_wait
         self.home = home
-        self.database = Database(home, Path(__file__).with_name("migrations"), FORMAT)
+        self.database = Database(home, Path(__file__).with_name("migrations"), FORMAT, on_wait)
         self.snapshot_folder = home.folder("snapshots")
         # Held while snapshots or keys change, so that an erasure cannot be undone by an update that began before it.
-        self.changing = FileLock(home.state / "data-sets.lock", mode=0o600)
+        self.change_lock = home.state / "data-sets.lock"
         self._secret = (home.keys / identity.SECRET).read_bytes()
 
     def key(self, *purpose: str) -> bytes:

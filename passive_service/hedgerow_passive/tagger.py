@@ -39,7 +39,10 @@ class Tagger:
 def _missing(state: State) -> list[tuple[Grant, Tags]]:
     in_force = [grant for grant in grants.every(state) if not grant.expired]
     wanted = [(grant, tags) for grant in in_force for tags in grants.current_tags(state, grant)]
-    return sorted((pair for pair in wanted if not pair[1].ready), key=lambda pair: pair[1].snapshot.rows)
+    return sorted(
+        (pair for pair in wanted if not pair[1].ready and pair[1].snapshot.is_whole),
+        key=lambda pair: pair[1].snapshot.rows,
+    )
 
 
 def _compute_missing(home: Home, _: object) -> int:
@@ -49,7 +52,9 @@ def _compute_missing(home: Home, _: object) -> int:
             while missing := _missing(state):
                 grant, tags = missing[0]
                 try:
-                    ready = (other for other in grants.current_tags(state, grant) if other.ready)
+                    ready = (
+                        other for other in grants.current_tags(state, grant) if other.ready and other.snapshot.is_whole
+                    )
                     tags.compute(run, _reporter(state, grant, tags), next(ready, None))
                 except (FileNotFoundError, StaleError):
                     if tags in [tags for _, tags in _missing(state)[:1]]:

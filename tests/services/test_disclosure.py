@@ -262,12 +262,11 @@ def test_forgotten_people_leave_every_file_and_stay_out(market):
     assert market.shop.json("audit", "--id", first), "the record of past disclosures stays"
 
 
-@pytest.mark.parametrize(("exchange", "trees"), [("root", 2500), ("per-node", 600)])
 @pytest.mark.parametrize("holds_them", [True, False])
-def test_a_running_job_fails_if_it_holds_a_forgotten_person(market, exchange, trees, holds_them):
+def test_a_job_that_is_still_asking_fails_if_it_holds_a_forgotten_person(market, holds_them):
     name, rows = market.share(), held_rows(market, 400)
     job = market.client.submit(
-        rows[1:], id="id", label="bad", name=name, partners=[f"shop/{name}"], trees=trees, exchange=exchange
+        rows[1:], id="id", label="bad", name=name, partners=[f"shop/{name}"], trees=600, exchange="per-node"
     )
     with market.paused_while_growing(job):
         market.shop.run("dataset", "forget", name, rows["id"][1 if holds_them else 0].as_py())

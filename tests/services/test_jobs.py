@@ -13,7 +13,7 @@ from hedgerow_common.errors import ConflictError, HedgerowError, LimitError, Sto
 from hedgerow_common.names import split_address
 from hedgerow_common.v1 import model_service_pb2 as pb
 from tests.support.market import fresh_name
-from tests.support.parties import eventually
+from tests.support.parties import eventually, open_in
 from tests.support.tables import as_rows
 
 LONG = {"trees": 10_000, "exchange": "per-node"}
@@ -73,7 +73,7 @@ def test_jobs_queue_up_to_a_limit_and_can_be_cancelled(market):
 def test_a_killed_training_process_fails_its_job_and_nothing_else(market):
     model, job = market.train(), submit(market, **LONG)
     eventually(lambda: market.client.jobs()[0].progress.stage == "grow")
-    max(psutil.Process(market.bank.process.pid).children(), key=lambda child: child.memory_info().rss).kill()
+    market.trainer.kill()
     with pytest.raises(HedgerowError, match="training process was killed"):
         market.client.wait(job.id)
     assert market.trees(market.train()) == market.trees(model)
@@ -90,13 +90,17 @@ def test_after_a_kill_the_running_job_is_interrupted_and_the_queue_goes_on(marke
     assert market.client.wait(queued.id).matched
 
 
-@pytest.mark.parametrize("written", [".*.partial", "[0-9a-f]*"])
-def test_a_kill_while_a_model_is_saved_leaves_only_whole_models(market, written):
-    folder = market.bank.path / "state/models"
-    before, job = set(folder.glob(written)), submit(market, trees=3000)
+@pytest.mark.parametrize("stage", ["open", "named"])
+def test_a_kill_while_a_model_is_saved_leaves_only_whole_models(market, stage):
+    def files():
+        return set(folder.glob("[0-9a-f]*")) | (open_in(trainer, folder) if stage == "open" else set())
+
+    market.train()
+    folder, trainer = market.bank.path / "state/models", market.trainer
+    before, job = files(), submit(market, trees=3000)
     end = time.monotonic() + 60
-    while set(folder.glob(written)) == before and time.monotonic() < end:
-        pass
+    while files() == before:
+        assert time.monotonic() < end
     market.bank.stop()
     restart(market)
     names = [model.model for model in market.client.models()]
@@ -176,5 +180,5 @@ def test_predict_refuses_too_many_rows(market):
     )
     with pytest.raises(LimitError, match="at most 1,000 rows"):
         market.client.predict_rows(model.model, rows)
-    with pytest.raises(LimitError, match="larger than max"):
-        market.client.predict_rows(model.model, [("x" * (5 << 20), {})])
+    with pytest.raises(LimitError, match="Predict takes at most 64 MiB"):
+        market.client.predict_rows(model.model, [("x" * (65 << 20), {})])

@@ -1,4 +1,4 @@
-"""What a passive party receives must not depend on anything but the set of ids."""
+"""What a passive party receives must not depend on anything but the set of ids, and nor must when it does."""
 
 import contextlib
 import shutil
@@ -9,11 +9,14 @@ import pyarrow as pa
 import pytest
 
 import tests.support
+from hedgerow import Client
 from hedgerow_common.errors import InputError
 from hedgerow_common.id_rules import IdRule
 from hedgerow_common.ids import digest_id
 from tests.support import tables
-from tests.support.parties import World
+from tests.support.market import Market
+from tests.support.parties import World, eventually
+from tests.support.proxy import Proxy
 from tests.support.tables import as_rows, replaced, shuffled
 
 LAUNCHER = {"PYTHONPATH": str(Path(tests.support.__path__[0], "recording"))}
@@ -180,3 +183,75 @@ def test_no_id_that_a_partner_lacks_reaches_it(recording, expected, people):
         assert len(held) < len(ours)
         assert {one for one in ours if digest_id(one, IdRule.EXACT)[:8] in received} == held
         assert not any(one.encode() in received for one in sorted(ours - held))
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    """A bank whose every connection to the shop passes a proxy."""
+    with World(tmp_path_factory.mktemp("watched")) as world:
+        market = Market(world, tables.generate(LARGE), telco=False)
+        proxy = world.enter_context(Proxy(market.shop.address))
+        market.bank.run("peer", "add", market.shop.home.public_certificate, "--address", proxy.address)
+        yield market, proxy
+
+
+def served(market):
+    return sum(record["rows_served"] > 0 for record in market.shop.json("audit", "--last", 10**6))
+
+
+@pytest.mark.parametrize("people", [SMALL, LARGE])
+def test_a_partner_has_seen_all_of_each_queued_job_before_any_work_on_labels(watched, people):
+    """With the process that reads labels held still, however long that work would take changes nothing."""
+    market, proxy = watched
+    table, before = market.loans[:people], served(market)
+    held = set(market.tables.shop["id"].to_pylist())
+    one_class = replaced(table, bad=["no" if one in held else "yes" for one in table["id"].to_pylist()])
+    with market.training_paused():
+        jobs = [
+            market.client.submit(each, id="id", label="bad", name="timed", partners=["shop/customers"], **options)
+            for each, options in [(one_class, {}), (permuted_labels(table), {}), (table, {"algorithm": "boosting"})]
+        ]
+        eventually(lambda: served(market) == before + 3 and not proxy.connections, 30)
+        seen = proxy.bytes
+    with pytest.raises(InputError, match="two different labels"):
+        market.client.wait(jobs[0].id)
+    assert all(market.client.wait(job.id).trees for job in jobs[1:])
+    assert (proxy.bytes, proxy.connections) == (seen, 0)
+
+
+def test_a_partner_has_seen_all_of_a_table_before_any_row_is_scored(watched):
+    market, proxy = watched
+    model, stages = market.train(), []
+    table = pa.concat_tables([market.loans] * 200)  # whose scores cannot all be sent while this client waits
+
+    def progress(stage, done):
+        if stage == "score" and not stages:
+            stages.append(eventually(lambda: not proxy.connections, 3) and proxy.bytes)
+
+    with Client(market.bank.path, progress=progress) as client:
+        client.predict(model.model, table)
+    assert stages == [proxy.bytes]
+
+
+def test_two_models_are_asked_about_before_either_scores(watched):
+    market, _ = watched
+    first, second = market.train(), market.train()
+    before = served(market)
+
+    def progress(stage, done):
+        if stage == "score":
+            eventually(lambda: served(market) == before + 2, 10)
+
+    with Client(market.bank.path, progress=progress) as client:
+        assert client.evaluate(first.model, market.loans, against=second.model).gain
+
+
+@pytest.mark.parametrize("labels", [["yes", "no"], ["no", "no"]])
+def test_too_few_shared_people_are_refused_by_their_count_and_never_named(watched, labels):
+    market, _ = watched
+    few = market.tables.shop["id"][:19].to_pylist()
+    table = pa.table({"id": [*few * 4, "stranger"], "bad": [*labels * 38, "yes"]})
+    before = served(market)
+    with pytest.raises(InputError, match="at least 20 people whom every partner holds, and there are 19"):
+        market.train(table)
+    assert served(market) == before

@@ -55,7 +55,7 @@ def finding(party, subject):
 
 def test_the_right_certificates_are_accepted(market):
     assert at_shop(market, peer_certificate(market.bank)) is None
-    assert at_bank(market, application(market)[2]) is None
+    assert at_bank(market, application(market, "--manage")[2]) is None
 
 
 @pytest.mark.parametrize("ask", [at_shop, at_bank])
@@ -140,7 +140,7 @@ def test_a_certificate_that_expires_stops_working_on_open_connections(market):
 
 def test_an_application_can_be_limited_and_revoked(market):
     model, rows = market.train(), as_rows(market.loans[:2])
-    name, limited, _ = application(market, "--predict-only")
+    name, limited, _ = application(market)
     assert len(limited.predict_rows(model.model, rows).predictions) == len(
         limited.predict(model.model, market.loans[:2])
     )
@@ -157,7 +157,7 @@ def test_an_application_can_be_limited_and_revoked(market):
 
 
 def test_only_the_operator_may_choose_per_node(market):
-    model, (_, client, _) = market.train(), application(market)
+    model, (_, client, _) = market.train(), application(market, "--manage")
     for call in (
         lambda: client.predict_rows(model.model, as_rows(market.loans[:1]), exchange="per-node"),
         lambda: client.predict(model.model, market.loans, exchange="per-node"),

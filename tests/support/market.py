@@ -42,15 +42,23 @@ class Market:
         """Holds the training process still, once the job has reached its trees."""
         with self.client._calling() as stub:
             next(r for r in stub.WatchJob(pb.WatchJobRequest(id=job.id)) if r.job.progress.stage == "grow")
-        children = psutil.Process(self.bank.process.pid).children()
-        for child in children:
-            child.suspend()
-        try:
+        with self.training_paused():
             assert self.client.jobs()[0].state == pb.JOB_STATE_RUNNING
             yield
+
+    @property
+    def trainer(self):
+        """The process that trains, which is the one that gives way most."""
+        return max(psutil.Process(self.bank.process.pid).children(), key=psutil.Process.nice)
+
+    @contextlib.contextmanager
+    def training_paused(self):
+        trainer = self.trainer
+        trainer.suspend()
+        try:
+            yield
         finally:
-            for child in children:
-                child.resume()
+            trainer.resume()
 
     def trees(self, model):
         """A model's trees and baseline, as bytes to compare."""

@@ -30,6 +30,15 @@ def eventually(condition, seconds=60):
     return result
 
 
+def open_in(process, folder):
+    """The files that a process has open in a folder, whether or not they have a name."""
+    found = set()
+    for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+        with contextlib.suppress(OSError):
+            found.add(descriptor.readlink())
+    return {path for path in found if path.parent == folder}
+
+
 class Party:
     def __init__(self, path):
         self.path, self.process, self.log_file = path, None, path.with_suffix(".log")

@@ -10,10 +10,14 @@ from hedgerow_common.names import split_address
 
 
 class Proxy:
-    """`delay` is added in each direction. Set `on_bytes` to act when so many bytes have passed."""
+    """`delay` is added in each direction. Set `on_bytes` to act when so many bytes have passed.
 
-    def __init__(self, target, delay=0.0):
-        self.target, self.delay = split_address(target), delay
+    `rate` is the bytes a second in each direction, which connections share. Each queues without limit for its turn.
+    """
+
+    def __init__(self, target, delay=0.0, rate=None):
+        self.target, self.delay, self.rate = split_address(target), delay, rate
+        self._free_at = [0.0, 0.0]
         self.bytes, self.is_down, self.on_bytes = 0, False, None
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
@@ -46,11 +50,11 @@ class Proxy:
                     near.close()
                     continue
                 self._sockets += [near, far]
-                for source, sink in ((near, far), (far, near)):
+                for direction, (source, sink) in enumerate([(near, far), (far, near)]):
                     sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     pending = queue.SimpleQueue()
                     _in_background(self._read, source, pending)
-                    _in_background(self._write, sink, pending)
+                    _in_background(self._write, sink, pending, direction)
 
     def _read(self, source, pending):
         with contextlib.suppress(OSError):
@@ -63,13 +67,25 @@ class Proxy:
                 pending.put((time.monotonic() + self.delay, data))
         pending.put(None)
 
-    def _write(self, sink, pending):
+    def _write(self, sink, pending, direction):
         with contextlib.suppress(OSError):
             for due, data in iter(pending.get, None):
                 if (wait := due - time.monotonic()) > 0:
                     time.sleep(wait)
-                sink.sendall(data)
+                for start in range(0, len(data), step := 4096 if self.rate else len(data)):
+                    self._take_turn(direction, len(data[start : start + step]))
+                    sink.sendall(data[start : start + step])
         _close(sink)
+
+    def _take_turn(self, direction, size):
+        if self.rate:
+            with self._lock:
+                until = self._free_at[direction] = max(self._free_at[direction], time.monotonic()) + size / self.rate
+            time.sleep(max(until - time.monotonic(), 0))
+
+    @property
+    def connections(self):
+        return sum(connection.fileno() >= 0 for connection in self._sockets) // 2
 
 
 def _close(connection):

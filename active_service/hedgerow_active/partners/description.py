@@ -13,7 +13,7 @@ from hedgerow_common.rpc.transport import PROTOCOL_VERSION
 from hedgerow_common.v1.split_service_pb2 import DescribeDataSetRequest, DescribeDataSetResponse, Selection
 
 _TOKEN = re.compile(r"[0-9A-Za-z-]{1,64}")
-_DAY = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 def describe(link: Link, selection: Selection, seconds: float) -> DescribeDataSetResponse:
@@ -42,6 +42,8 @@ def check(description: DescribeDataSetResponse, most_ids: int) -> None:
     dated = days if days[-1] else days[:-1]
     if dated != sorted(set(dated)) or not all(_is_day(day) for day in dated):
         raise ProtocolError("Its snapshots' dates are malformed or out of order.")
+    if description.grant_ends and not _is_day(description.grant_ends):
+        raise ProtocolError("Its grant's last day is malformed.")
     for name in (description.cut_table, description.tags_version or "0", *(s.id for s in snapshots)):
         token(name)
     for snapshot in snapshots:

@@ -45,7 +45,7 @@ def diagnose(home: Home, peer: Peer) -> Fault | None:
         return Fault(
             "wrong certificate: we don't trust them",
             f"The server at {peer.address} was not signed by the CA pinned for {peer.name}. Check the address; if "
-            "they have a new CA, compare fingerprints and run `hedgerow peer add --replace`.",
+            "they have a new CA, run `hedgerow peer add` with --replace and --fingerprint.",
         )
     except OSError as error:
         if not shown or isinstance(error, TimeoutError):

@@ -25,7 +25,7 @@ def by_oprf(link: Link, selection: Selection, people: Digests, patience: Patienc
     lookups: deque[oprf.Lookup] = deque()
     outputs, versions = [], set()
     starts = range(0, len(people), _BATCH)
-    with link.borrow("Evaluate") as conversation:
+    with link.borrow("Evaluate", patience.seconds()) as conversation:
 
         def finish_one() -> None:
             lookup, reply = lookups.popleft(), conversation.receive(patience.seconds())
@@ -44,7 +44,8 @@ def by_oprf(link: Link, selection: Selection, people: Digests, patience: Patienc
     version, snapshot = versions.pop()
     if versions:
         raise StaleError(f"{link.peer.name}'s data set changed during the request.")
-    tags = store_for(link, selection).get(link, selection, version, patience.seconds())
+    seconds = None if link.is_bulk else patience.seconds()  # the fetch has time limits of its own
+    tags = store_for(link, selection).get(link, selection, version, seconds)
     return digests.find(tags, np.concatenate(outputs)) >= 0, token(snapshot)
 
 

@@ -98,7 +98,8 @@ class Listing:
         request_type, field = _MESSAGES[self._rpc]
         request, listed = request_type(**question), self._people[:0]
         if self._conversation is None:
-            self._conversation, listed = self._stream.enter_context(self._link.borrow(self._rpc)), self._people
+            self._conversation = self._stream.enter_context(self._link.borrow(self._rpc, self._patience.seconds()))
+            listed = self._people
             request.selection.CopyFrom(self._selection)
         conversation, seconds = self._conversation, self._patience.seconds(len(self._people))
         for part in parts.split(request, listed):

@@ -70,4 +70,5 @@ class Persistence:
             if fault and not fault.may_pass and fault == last_fault:
                 raise DeniedError(f"{link.peer.name}: {fault.name}. {fault.advice}")
             time.sleep(pause)
+            link.reconnect()
             pause, last_fault = min(2 * pause, 2), fault

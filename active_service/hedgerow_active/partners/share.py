@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from hedgerow_active.partners import intersection
 from hedgerow_active.partners.description import describe
+from hedgerow_active.partners.holding import Holding
 from hedgerow_active.partners.link import Link
 from hedgerow_active.partners.listing import Listing
 from hedgerow_active.partners.patience import Patience
-from hedgerow_active.partners.people import People
 from hedgerow_active.partners.tags import store_for
 from hedgerow_common import limits
 from hedgerow_common.arrays import blocks, scratch
@@ -38,6 +38,7 @@ class Asking:
     request_id: str
     online: bool = False  # go straight to the OPRF, without a description
     days: Days | None = None  # each row's date, to choose its snapshot
+    least_people: int = 0  # a partner that holds fewer is told of none
 
 
 @dataclass(frozen=True)
@@ -47,31 +48,17 @@ class _Held:
 
 
 class Share:
-    """After `consult`, `position` is each row's place among the held people, or -1.
+    """`consult` fills in the holding. Under per-node it leaves out the buckets, and `listing` takes the questions."""
 
-    Under the root exchange `buckets` is (columns, held people); under per-node, `listing` takes the questions.
-    """
-
-    def __init__(self, link: Link, partner: Partner, sizes: NDArray[np.int32], people: People, asking: Asking) -> None:
-        self.link, self.partner, self.sizes = link, partner, sizes
-        self._people, self._asking, self._patience = people, asking, asking.patience
-        self.position: NDArray[np.int32] = scratch(people.of_row.shape, np.int32)
-        self.buckets = np.empty((len(sizes), 0), np.uint8)
+    def __init__(self, link: Link, holding: Holding, sizes: NDArray[np.int32], asking: Asking) -> None:
+        self.link = link
+        self.holding = holding
         self.listing: Listing | None = None
-        self.seconds = {"align": 0.0, "exchange": 0.0}
+        self._sizes = sizes
+        self._asking = asking
+        self._patience = asking.patience
         self._held: list[_Held] = []
         self._erasures = 0
-
-    @property
-    def name(self) -> str:
-        return f"{self.partner.peer}/{self.partner.data_set}"
-
-    @property
-    def snapshots(self) -> list[SnapshotUse]:
-        return [held.use for held in self._held]
-
-    def blank(self, rows: slice) -> NDArray[np.bool_]:
-        return self._people.of_row[rows] < 0
 
     def consult(self) -> None:
         """If the partner swaps its snapshot meanwhile, start again, so that all answers come from one."""
@@ -84,10 +71,13 @@ class Share:
 
     def _consult(self) -> None:
         started = time.perf_counter()
-        self._held, self.position[:] = [], -1
+        self._held, self.holding.position[:] = [], -1
         for snapshot, rows, tags_ready in self._plan():
             self._align(snapshot, rows, tags_ready)
         aligned = time.perf_counter()
+        self.holding.snapshots = [held.use for held in self._held]
+        if sum(len(held.people) for held in self._held) < self._asking.least_people:
+            return
         listings = [self._listing(held) for held in self._held if len(held.people)]
         if self._asking.per_node:
             self.listing = listings[0] if listings else None
@@ -96,8 +86,8 @@ class Share:
             for listing in listings:
                 roots.append(listing.root())
                 listing.close()
-            self.buckets = roots[0] if len(roots) == 1 else _side_by_side(roots)
-        self.seconds = {"align": aligned - started, "exchange": time.perf_counter() - aligned}
+            self.holding.buckets = roots[0] if len(roots) == 1 else _side_by_side(roots)
+        self.holding.seconds = {"align": aligned - started, "exchange": time.perf_counter() - aligned}
 
     def _plan(self) -> Iterator[tuple[Snapshot, NDArray[np.bool_] | None, bool]]:
         """Each snapshot to ask, the rows to ask it about if not all, and whether it has tags."""
@@ -113,16 +103,16 @@ class Share:
         dated = [snapshot for snapshot in description.snapshots if snapshot.as_of]
         if not dated:
             raise ConflictError(
-                f"{self.name} has no dated snapshot, so --date would match nothing. Its operator loads them with "
-                "`hedgerow dataset update --as-of DATE`."
+                f"{self.holding.name} has no dated snapshot, so --date would match nothing. Its operator loads them "
+                "with `hedgerow dataset update --as-of DATE`."
             )
         chosen = np.searchsorted(np.array([s.as_of for s in dated], "datetime64[D]"), days, side="right") - 1
         for number, snapshot in enumerate(dated):
             tags_ready = bool(description.tags_version) and snapshot.id == current.id
-            yield snapshot, ~self.blank(slice(None)) & ~np.isnat(days) & (chosen == number), tags_ready
+            yield snapshot, ~self.holding.blank(slice(None)) & ~np.isnat(days) & (chosen == number), tags_ready
 
     def _align(self, snapshot: Snapshot, rows: NDArray[np.bool_] | None, tags_ready: bool) -> None:
-        everyone, of_row = self._people
+        everyone, of_row = self.holding.people
         if rows is None:
             people = everyone
         else:
@@ -141,9 +131,9 @@ class Share:
             count += len(these)
         if rows is None:
             for part in blocks(len(of_row)):
-                self.position[part] = places[of_row[part]]
+                self.holding.position[part] = places[of_row[part]]
         else:
-            self.position[rows] = places[np.searchsorted(asked, of_row[rows])]
+            self.holding.position[rows] = places[np.searchsorted(asked, of_row[rows])]
         use = SnapshotUse(id=snapshot_id, as_of=snapshot.as_of, rows=snapshot.rows, tested=len(people), held=count)
         self._held.append(_Held(use, held))
 
@@ -172,7 +162,7 @@ class Share:
             for held in self._held:
                 snapshot = by_day.get(held.use.as_of, description.snapshots[-1])
                 if len(held.people) and not self._intersect(snapshot, held.people, False)[0].all():
-                    raise ConflictError(f"{self.name} erased some of these people while the job ran. Run it again.")
+                    raise ConflictError(f"{self.holding.name} has just erased some of these people. Run it again.")
 
     def close(self) -> None:
         if self.listing:
@@ -185,11 +175,13 @@ class Share:
 
     def _listing(self, held: _Held) -> Listing:
         return Listing(
-            self.link, self._asking.rpc, self._selection(held.use.id), held.people, self.sizes, self._patience
+            self.link, self._asking.rpc, self._selection(held.use.id), held.people, self._sizes, self._patience
         )
 
     def _selection(self, snapshot: str = "") -> Selection:
-        return selection_of(self.partner, self._asking.request_id, snapshot)
+        selection = selection_of(self.holding.partner, self._asking.request_id, snapshot)
+        selection.bulk = self.link.is_bulk
+        return selection
 
 
 def _side_by_side(roots: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:

@@ -2,24 +2,25 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hedgerow_active.partners.conversation import Conversation
 from hedgerow_active.partners.description import check_size, token
-from hedgerow_active.partners.link import Link
-from hedgerow_common import digests
+from hedgerow_active.partners.link import BulkLink, Link
+from hedgerow_active.state import State
+from hedgerow_common import digests, peers
 from hedgerow_common.arrays import mapped
 from hedgerow_common.digests import Digests
-from hedgerow_common.errors import ProtocolError, StaleError, UnavailableError
+from hedgerow_common.errors import HedgerowError, ProtocolError, StaleError, UnavailableError
 from hedgerow_common.files import replacing
 from hedgerow_common.rpc.parts import read_pieces, unpack
+from hedgerow_common.v1.model_service_pb2 import Partner
 from hedgerow_common.v1.split_service_pb2 import GetTagsRequest, Selection
 
 _SILENCE_SECONDS = 20
@@ -42,7 +43,7 @@ class TagStore:
     def _stored(self) -> list[Path]:
         return list(self._folder.glob(f"{self._prefix}.*"))
 
-    def get(self, link: Link, selection: Selection, version: str, seconds: float) -> Digests:
+    def get(self, link: Link, selection: Selection, version: str, seconds: float | None) -> Digests:
         """The tags of exactly this version. A fetch goes on after its caller's time is up, for the next caller."""
         if (tags := self._load(version)) is not None:
             return tags
@@ -70,17 +71,23 @@ class TagStore:
                 return None
         return held[1]
 
-    def _update(self, link: Link, selection: Selection) -> None:
+    def _update(self, live: Link, selection: Selection) -> None:
         stored = self._stored()
-        held_version = stored[0].suffix[1:] if stored else ""
-        held = self._load(held_version) if stored else None
+        held_version = self._open[0] or next((path.suffix[1:] for path in stored), "")
+        held = self._load(held_version) if held_version else None
         request = GetTagsRequest(selection=selection, held_version="" if held is None else held_version)
-        most = link.state.home.settings.max_partner_ids
-        with closing(Conversation(lambda _: link.stub.GetTags(request), link.explain)) as conversation:
+        most = live.state.home.settings.max_partner_ids
+        with (
+            closing(BulkLink(live.state, live.peer)) as link,
+            closing(link.converse(lambda _: link.stub.GetTags(request))) as conversation,
+        ):
             version, tags = read_tags(lambda: conversation.receive(_SILENCE_SECONDS), held, most)
         path = self._folder / f"{self._prefix}.{version}"
-        with replacing(path) as file:
-            file.write(tags.data)
+        with suppress(OSError):  # on a full disk they stay in memory
+            with replacing(path) as file:
+                file.write(tags.data)
+            tags = mapped(path, np.uint64).reshape(-1, 2)
+        self._open = version, tags
         for old in set(stored) - {path}:
             old.unlink(missing_ok=True)
 
@@ -134,3 +141,18 @@ def store_for(link: Link, selection: Selection) -> TagStore:
 
 def _prefix(fingerprint: str, data_set: str, cut_table: str) -> str:
     return hashlib.sha256(f"{fingerprint}/{data_set}/{cut_table}".encode()).hexdigest()[:16]
+
+
+def fetch_ahead(link: Link, selection: Selection, version: str) -> None:
+    """So that a model's first callers do not wait. A long fetch goes on in the background."""
+    with suppress(HedgerowError):
+        store_for(link, selection).get(link, selection, version, _SILENCE_SECONDS)
+
+
+def sweep(state: State, partners: Iterable[Partner]) -> None:
+    """Delete the tags of every cut table but these partners', and of peers that are no longer pinned."""
+    pinned = {peer.name: peer.fingerprint for peer in peers.pinned(state.database)}
+    wanted = {_prefix(pinned[one.peer], one.data_set, one.cut_table) for one in partners if one.peer in pinned}
+    for path in state.tag_folder.iterdir():
+        if path.name.partition(".")[0] not in wanted:
+            path.unlink(missing_ok=True)

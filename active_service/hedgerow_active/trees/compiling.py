@@ -11,10 +11,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 
+from hedgerow_common import kernels
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"nogil": True, "no_cpython_wrapper": True}
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 # numba compiles a function again for each integer width and each constant that it is called with. This gives it one.
@@ -28,7 +30,7 @@ def kernel(function: Function) -> Function:
     filed under the function's name, so the name is made to change with any of the package's sources.
     """
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return cast(Function, njit(cache=True, **_OPTIONS)(function))
+    return kernels.kernel(function, **_OPTIONS)
 
 
 def inner(function: Function) -> Function:

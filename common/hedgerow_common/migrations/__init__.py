@@ -19,6 +19,7 @@ def upgrade(database: Path, revisions: Path, wanted: int) -> None:
         poolclass=sa.NullPool,
         connect_args={"isolation_level": None, "timeout": 600},
     )
+    sa.event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA wal_autocheckpoint=0"))
     sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
     config = Config()
     config.set_main_option("script_location", f"{__name__}:.")

@@ -5,10 +5,10 @@ match ids that it has never seen, and would be told their digests.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hedgerow_common.digests import Digests
+from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.blake2b import hash_rows
 from hedgerow_common.psi.cuckoo import HASHES
 from hedgerow_common.psi.prg import Words
@@ -40,7 +40,7 @@ class Matcher:
         _mark(self._own, self._slots, np.frombuffer(frame, np.uint8).reshape(-1, self._own.shape[1]), self.found)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _inputs(rows: Words, digests: Digests, bins: NDArray[np.uint32], indexes: NDArray[np.uint8]) -> Words:
     inputs = np.empty((len(rows), 12), np.uint64)
     for at in range(len(rows)):
@@ -54,7 +54,7 @@ def _inputs(rows: Words, digests: Digests, bins: NDArray[np.uint32], indexes: ND
 # Open addressing. A tag's first four bytes pick its slot; a slot holds its next four, and then its row + 1.
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _word(tags: Tags, row: int, start: int) -> int:
     word = 0
     for byte in range(4):
@@ -62,7 +62,7 @@ def _word(tags: Tags, row: int, start: int) -> int:
     return word
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _fill(own: Tags, slots: NDArray[np.int64]) -> NDArray[np.int64]:
     last = len(slots) - 1
     for row in range(len(own)):
@@ -73,7 +73,7 @@ def _fill(own: Tags, slots: NDArray[np.int64]) -> NDArray[np.int64]:
     return slots
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _mark(own: Tags, slots: NDArray[np.int64], theirs: Tags, found: NDArray[np.bool_]) -> None:
     last = len(slots) - 1
     for at in range(len(theirs)):

@@ -1,12 +1,12 @@
 """Matrices over GF(2), as rows of words. Column j of a row is bit j % 64 of word j // 64."""
 
 import numpy as np
-from numba import njit
 
+from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.prg import Words
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def transpose(matrix: Words) -> Words:
     """(64a, b) words to (64b, a) words. Overwrites `matrix`."""
     height, width = matrix.shape
@@ -33,7 +33,7 @@ def transpose(matrix: Words) -> Words:
     return out
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def combine(rows: Words, selectors: Words) -> Words:
     """64 sums of rows: sum l has row i in it if bit l of `selectors[i]` is set."""
     width = rows.shape[1]

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 from llvmlite import binding
-from numba import njit, types
+from numba import types
 from numpy.typing import NDArray
 
 from hedgerow_common.digests import DIGEST_BYTES, Digests
+from hedgerow_common.kernels import kernel
 from hedgerow_common.psi import sodium
 
 # Linked by name, so that the cached kernel holds no address.
@@ -17,7 +18,7 @@ _blake2b: Callable[..., int] = types.ExternalFunction(
 )
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def hash_slices(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> Digests:
     """The hash of each `data[offsets[i] : offsets[i + 1]]`. `data` is contiguous."""
     hashes = np.empty((len(offsets) - 1, 2), np.uint64)

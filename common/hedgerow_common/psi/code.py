@@ -6,8 +6,8 @@ A message is the low 76 bits of two words. A codeword is eight words, with the c
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.prg import Words
 
 BITS = 512
@@ -53,7 +53,7 @@ def _tables() -> Words:
     return tables
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _encode(messages: Words, tables: Words) -> Words:
     codewords = np.empty((len(messages), WORDS), np.uint64)
     flat = tables.reshape(-1)

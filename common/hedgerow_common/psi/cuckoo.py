@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hedgerow_common.digests import Digests
+from hedgerow_common.kernels import kernel
 
 HASHES = 3
 BIN_MULTIPLE = 64  # the bit matrices are transposed in whole words
@@ -22,7 +22,7 @@ def bins_for(count: int) -> int:
     return BIN_MULTIPLE * math.ceil(count * (296 + math.log2(count)) / 240 / BIN_MULTIPLE)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def candidates(hashes: Digests, bins: int) -> NDArray[np.uint32]:
     """Three different bins for each pseudorandom value, from 42 of its bits each: (n, 3)."""
     chosen = np.empty((len(hashes), HASHES), np.uint32)
@@ -39,7 +39,7 @@ def candidates(hashes: Digests, bins: int) -> NDArray[np.uint32]:
     return chosen
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def place(choices: NDArray[np.uint32], bins: int) -> tuple[NDArray[np.uint32], NDArray[np.uint8]] | None:
     """Each row's bin, and which of its choices that is. None if any row is left without a bin."""
     table = np.full(bins, _EMPTY, np.int32)

@@ -27,7 +27,7 @@ from hedgerow_common.psi.shuffle import shuffled
 from hedgerow_common.psi.sodium import ELEMENT_BYTES
 from hedgerow_common.runner import threads
 
-__all__ = ["answer", "ask", "bins_for"]
+__all__ = ["answer", "ask", "bins_for", "frames_in_answer"]
 
 Receive = Callable[[], bytes]
 
@@ -113,6 +113,11 @@ def answer(digests: Digests, bins: int, receive: Receive) -> Iterator[bytes]:
     order = shuffled(len(digests), _IDS_A_FRAME, secrets.token_bytes(SEED_BYTES))
     width = bin_tags.tag_bytes(bins, len(digests))
     yield from threads()(_tag_frame, (np.asarray(digests), hashing, sender, width), order)
+
+
+def frames_in_answer(count: int) -> int:
+    """For a sender with so many ids."""
+    return 2 + len(range(0, count, _IDS_A_FRAME))
 
 
 def _place(ids: Digests, bins: int) -> Placement:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.prg import Stream, Words
 
 
@@ -16,7 +16,7 @@ def shuffled(count: int, block: int, seed: bytes) -> Iterator[NDArray[np.uint32]
         yield rows[start : start + block]
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _draw(rows: NDArray[np.uint32], draws: Words) -> None:
     half = np.uint64(32)
     for at in range(len(draws)):

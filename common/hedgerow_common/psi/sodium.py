@@ -6,9 +6,15 @@ import secrets
 from collections.abc import Callable
 from pathlib import Path
 
-import rbcl
+from hedgerow_common.errors import ProtocolError, StorageError
 
-from hedgerow_common.errors import ProtocolError
+try:
+    import rbcl
+except OSError as error:
+    raise StorageError(
+        f"libsodium cannot be loaded: {error}. It needs glibc 2.33 or later, and is run from a temporary file, so "
+        "TMPDIR must be a folder that allows writing and execution."
+    ) from None
 
 ELEMENT_BYTES = 32
 

@@ -22,6 +22,10 @@ def pieces(array: NDArray[Any]) -> Iterator[bytes]:
         yield flat[start : start + PART_BYTES].tobytes()
 
 
+def piece_count(array: NDArray[Any]) -> int:
+    return len(range(0, array.nbytes, PART_BYTES))
+
+
 def read_pieces(receive: Callable[[], bytes], length: int) -> Iterator[bytes]:
     """The other end of `pieces`. Short ones are refused, so that they cannot drag a stream out."""
     for start in range(0, length, PART_BYTES):

@@ -6,14 +6,14 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import grpc
-from filelock import FileLock, Timeout
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
-from hedgerow_common import identity
+from hedgerow_common import identity, locks
 from hedgerow_common.database import Database
 from hedgerow_common.errors import ConflictError
 from hedgerow_common.files import write_file
@@ -22,23 +22,27 @@ from hedgerow_common.names import split_address
 from hedgerow_common.telemetry import explain, log
 
 DRAIN_SECONDS = 20
-_CHORE_SECONDS = 0.5
-_RENEWAL_CHECK_SECONDS = 3600
+_TURN_SECONDS = 0.5
+
+
+class Chore(NamedTuple):
+    work: Callable[[], object]
+    seconds: float = _TURN_SECONDS  # between one time and the next
 
 
 @contextmanager
 def sole_service(home: Home) -> Iterator[None]:
     """A second service on one home would take the first one's running job for an interrupted one."""
-    lock = FileLock(home.service_lock, blocking=False, mode=0o600)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise ConflictError(f"A service is already running on {home.path}. Stop it first.") from None
-    try:
-        identity.renew_if_due(home)
+    with locks.if_free(home.service_lock) as alone:
+        if not alone:
+            raise ConflictError(f"A service is already running on {home.path}. Stop it first.")
+        _renew(home)
         yield
-    finally:
-        lock.release()
+
+
+def _renew(home: Home) -> None:
+    for file in identity.renew_if_due(home):
+        log.warning("a certificate that we did not issue is near its end, and is not renewed", file=file)
 
 
 def serve_until_stopped(
@@ -46,12 +50,19 @@ def serve_until_stopped(
     database: Database,
     server: grpc.Server,
     service: str,
-    chores: Sequence[Callable[[], None]],
+    chores: Sequence[Chore],
     drain: Callable[[float], None] = lambda seconds: None,
+    is_ready: Callable[[], bool] = lambda: True,
 ) -> None:
-    """Serve, doing each chore twice a second, until SIGTERM or Ctrl-C; then let requests in flight finish."""
+    """Serve, and do the chores, until SIGTERM or Ctrl-C; then let requests in flight finish."""
     checks = health.HealthServicer()
-    checks.set(service, health_pb2.HealthCheckResponse.SERVING)
+
+    def check_health() -> None:
+        status = health_pb2.HealthCheckResponse
+        for name in (health.OVERALL_HEALTH, service):
+            checks.set(name, status.SERVING if is_ready() else status.NOT_SERVING)
+
+    check_health()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([service, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     metrics = _serve_metrics(home)
@@ -59,17 +70,23 @@ def serve_until_stopped(
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     database.favour_speed()
-    chores = [*chores, database.checkpoint]
-    hourly: list[Callable[[], None]] = [*chores, partial(identity.renew_if_due, home)]
+    chores = [
+        *chores,
+        Chore(database.sync),
+        Chore(database.checkpoint, 5),
+        Chore(check_health, 2),
+        Chore(partial(_renew, home), 3600),
+    ]
     gc.freeze()  # or each full collection would walk all that was imported, while a request waits
     server.start()
     log.info("serving", service=service, listen=home.settings.listen, metrics=metrics)
     turn = 0
-    while not stop.wait(_CHORE_SECONDS):
+    while not stop.wait(_TURN_SECONDS):
         turn += 1
-        for chore in chores if turn % (_RENEWAL_CHECK_SECONDS / _CHORE_SECONDS) else hourly:
+        for chore in chores:
             try:
-                chore()
+                if turn % round(chore.seconds / _TURN_SECONDS) == 0:
+                    chore.work()
             except Exception as error:
                 log.error("housekeeping failed", reason=explain(error).reason)
     log.info("draining")

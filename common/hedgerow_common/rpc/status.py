@@ -22,7 +22,7 @@ _CODES: dict[type[errors.HedgerowError], grpc.StatusCode] = {
     errors.StorageError: grpc.StatusCode.DATA_LOSS,
 }
 _BY_REASON = {kind.reason: kind for kind in _CODES}
-_LINK_FAULTS = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED, grpc.StatusCode.CANCELLED)
+_LINK_FAULTS = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
 def abort(context: grpc.ServicerContext, error: errors.HedgerowError) -> NoReturn:
@@ -35,12 +35,14 @@ def error_for(reason: str, message: str) -> errors.HedgerowError:
     return _BY_REASON.get(reason, errors.HedgerowError)(message)
 
 
-def from_rpc(error: grpc.RpcError, *, prefix: str, unreachable: str) -> errors.HedgerowError:
-    """The error that the service raised, after `prefix`; or `unreachable`, if it was the link that failed."""
+def from_rpc(error: grpc.RpcError, *, prefix: str, unreachable: str, late: str) -> errors.HedgerowError:
+    """The error that the service raised, after `prefix`; or `unreachable` or `late`, if no answer came."""
     details = printable(error.details() or "", 2000)
     for key, reason in error.trailing_metadata() or ():  # type: ignore[misc]
         if key == _TRAILER:  # type: ignore[has-type]
             return error_for(str(reason), prefix + details)  # type: ignore[has-type]
+    if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return errors.UnavailableError(late)
     if error.code() in _LINK_FAULTS:
         return errors.UnavailableError(unreachable)
     if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:

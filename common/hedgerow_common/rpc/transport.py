@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from enum import Enum
 from typing import Any
 
 import grpc
@@ -11,20 +12,35 @@ from hedgerow_common import identity
 from hedgerow_common.certificates import pem
 from hedgerow_common.errors import ConflictError
 from hedgerow_common.home import Home
+from hedgerow_common.limits import MAX_PREDICT_BYTES
 
 PROTOCOL_VERSION = 1
 _SERVER_THREADS = 2048  # made on demand; each open stream holds one
 _RELOAD_PAUSE_SECONDS = 0.25
 
-_KEEPALIVE = [
-    # A frozen or cut-off peer is noticed in about 15 s. The keepalive timeout alone leaves it at a minute.
-    ("grpc.keepalive_time_ms", 5_000),
-    ("grpc.keepalive_timeout_ms", 10_000),
-    ("grpc.http2.ping_timeout_ms", 10_000),
-    ("grpc.http2.max_pings_without_data", 0),
-]
+
+class Use(Enum):
+    """What a connection is for, as the seconds within which a ping must be answered.
+
+    A ping queues behind the data that was sent before it, so only a connection that carries little can be strict.
+    """
+
+    LIVE = 10
+    APPLICATION = 120
+    BULK = 600
+
+
+def _keepalive(use: Use) -> list[tuple[str, int]]:
+    return [
+        ("grpc.keepalive_time_ms", 5_000),
+        ("grpc.keepalive_timeout_ms", 1_000 * use.value),
+        ("grpc.http2.ping_timeout_ms", 1_000 * use.value),  # without this, the one above has no effect
+        ("grpc.http2.max_pings_without_data", 0),
+    ]
+
+
+_LARGE_MESSAGES = [("grpc.max_receive_message_length", MAX_PREDICT_BYTES)]  # never between parties
 _CHANNEL_OPTIONS = [
-    *_KEEPALIVE,
     # A server's identity is the pinned CA that signed it, so any address or proxy reaches it under this one name.
     ("grpc.ssl_target_name_override", "localhost"),
     # Proxy variables would apply even to loopback, and DNS records could otherwise configure the channel.
@@ -40,7 +56,7 @@ _CHANNEL_OPTIONS = [
     ("grpc.enable_retries", 0),
 ]
 _SERVER_OPTIONS = [
-    *_KEEPALIVE,
+    *_keepalive(Use.BULK),  # a caller that has gone is dropped sooner than this, as one that stalls
     ("grpc.http2.min_ping_interval_without_data_ms", 1_000),
     ("grpc.keepalive_permit_without_calls", 1),
     # Otherwise a second server would silently share the port.
@@ -48,16 +64,19 @@ _SERVER_OPTIONS = [
 ]
 
 
-def open_channel(address: str, authority: bytes, certificate: bytes, key: bytes) -> grpc.Channel:
+def open_channel(address: str, authority: bytes, certificate: bytes, key: bytes, use: Use = Use.LIVE) -> grpc.Channel:
     credentials = grpc.ssl_channel_credentials(authority, key, certificate)
-    return grpc.secure_channel(f"dns:///{address}", credentials, _CHANNEL_OPTIONS)
+    options = [*_CHANNEL_OPTIONS, *_keepalive(use)]
+    if use == Use.APPLICATION:
+        options += _LARGE_MESSAGES
+    return grpc.secure_channel(f"dns:///{address}", credentials, options)
 
 
 def open_own_channel(home: Home) -> grpc.Channel:
     """The operator's channel to the home's own service."""
     operator = identity.load(home, identity.OPERATOR_CLIENT)
     authority = identity.server_authority(home).certificate
-    return open_channel(home.own_address, pem(authority), pem(operator.certificate), operator.key_pem)
+    return open_channel(home.own_address, pem(authority), pem(operator.certificate), operator.key_pem, Use.APPLICATION)
 
 
 def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInterceptor) -> grpc.Server:
@@ -86,7 +105,7 @@ def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInte
     server = grpc.server(
         ThreadPoolExecutor(_SERVER_THREADS),
         interceptors=[gate],
-        options=_SERVER_OPTIONS,
+        options=[*_SERVER_OPTIONS, *(_LARGE_MESSAGES if home.is_active else [])],
         maximum_concurrent_rpcs=_SERVER_THREADS,
     )
     try:

@@ -23,7 +23,9 @@ def open_arrow(source: Any) -> Raw:
         wanted.validate(full=True)  # Arrow trusts the offsets and UTF-8 of a table that it was sent
         yield wanted
 
-    return Raw(_IN_MEMORY, table.column_names, read, in_memory=True, categories=_categories(table.schema))
+    return Raw(
+        _IN_MEMORY, table.column_names, read, in_memory=True, rows=len(table), categories=_categories(table.schema)
+    )
 
 
 def open_pandas(frame: Any) -> Raw:
@@ -62,6 +64,7 @@ def open_pandas(frame: Any) -> Raw:
         lambda positions: [unnamed(list(map(column, positions)))],
         in_memory=True,
         pointed=pointed,
+        rows=len(frame),
         categories=categories,
     )
 
@@ -84,7 +87,7 @@ def open_parquet(path: Path) -> Raw:
     """A file, or the files below a folder in order of name. A folder named `column=value` adds a column."""
     from urllib.parse import unquote
 
-    from pyarrow.parquet import ParquetFile, read_schema
+    from pyarrow.parquet import ParquetFile, read_metadata, read_schema
 
     below = (file.relative_to(path) for file in path.rglob("*") if file.is_file() and file.stat().st_size)
     parts = sorted(file for file in below if not any(name.startswith((".", "_")) for name in file.parts))
@@ -117,7 +120,8 @@ def open_parquet(path: Path) -> Raw:
                         [batch[name] if name in stored else _repeat(folders[name], len(batch)) for name in wanted]
                     )
 
-    return Raw(str(path), header, read, categories=_categories(read_schema(first)))
+    rows = sum(read_metadata(file).num_rows for file in files)
+    return Raw(str(path), header, read, rows=rows, categories=_categories(read_schema(first)))
 
 
 def _repeat(value: str, rows: int) -> pa.Array:

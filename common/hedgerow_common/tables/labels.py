@@ -46,6 +46,12 @@ class Labels:
     classes: tuple[str, ...]  # as the user wrote them; for a binary task, the negative and then the positive
     values: NDArray[np.float64]  # a class's position or a target; NaN where a row has no label
 
+    def check_options(self, balance: bool, monotone: bool) -> None:
+        if balance and not self.classes:
+            raise InputError("--balance is for classes, and this task is regression.")
+        if monotone and len(self.classes) > 2:
+            raise InputError("--monotone needs a binary or regression task, since classes have no order.")
+
 
 def read_labels(
     table: Table, *, task: str | None = None, positive: str | None = None, classes: Sequence[str] | None = None

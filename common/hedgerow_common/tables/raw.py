@@ -35,6 +35,7 @@ class Raw:
     # Columns of text in which the source's own fractions are written with a point. Complete once they are read.
     pointed: set[int] = field(default_factory=set)
     note: str = ""
+    rows: int = 0  # if the source knows before it is read
     categories: frozenset[int] = frozenset()  # columns that the source marks as unordered categories
 
 

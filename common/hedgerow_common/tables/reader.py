@@ -60,11 +60,13 @@ def read_table(
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
     written: Mapping[str, str] | None = None,
+    check_rows: Callable[[int], None] = lambda rows: None,
 ) -> Table:
     """The columns in `kinds` must exist, are read by their kind and come first, under the names given there.
 
     The `others` named, or by default all, follow with their kinds inferred. The rest are ignored, whatever they hold.
-    `written` is that of an earlier table, and decides cells that this one leaves in doubt.
+    `written` is that of an earlier table, and decides cells that this one leaves in doubt. `check_rows` is told
+    the count as it grows, and can refuse the table before the rest is read.
     """
     source = Source(source) if isinstance(source, str | Path) else source
     ways = _stated_ways(source) if isinstance(source, Source) else {}
@@ -72,7 +74,7 @@ def read_table(
         with opened(source, id_column) as raw:
             binding = bind(raw, id_column, label, kinds or {}, others, drop, categorical)
             wanted = [binding.ids, *filter(None, [binding.label]), *binding.features]
-            columns = _load(raw, wanted, cells)
+            columns = _load(raw, wanted, cells, check_rows)
         reading = _Reading(raw, binding, columns, ways, written or {})
         booleans = set()
         kept: dict[Wanted, int | pa.ChunkedArray] = {}
@@ -111,13 +113,18 @@ def _ignored(raw: Raw, binding: Binding) -> dict[str, str]:
     return {f"column {position + 1}": "has no name, ignored" for position in binding.unnamed if position <= last}
 
 
-def _load(raw: Raw, wanted: list[Wanted], spill: Spill) -> dict[Wanted, Column]:
+def _load(raw: Raw, wanted: list[Wanted], spill: Spill, check_rows: Callable[[int], None]) -> dict[Wanted, Column]:
+    def check(rows: int) -> None:
+        check_rows(rows)
+        if rows > MAX_ROWS:
+            raise LimitError(f"{raw.name} has more than {MAX_ROWS:,} rows, which is the limit. Leave some out.")
+
+    check(raw.rows)
     held: list[pa.Table | int] = []
     rows = 0
     for part in raw.read([one.position for one in wanted]):
         rows += part.num_rows
-        if rows > MAX_ROWS:
-            raise LimitError(f"{raw.name} has more than {MAX_ROWS:,} rows, which is the limit. Leave some out.")
+        check(rows)
         held.append(part if raw.in_memory else spill.add(part))
     if not rows:
         raise InputError(f"{raw.name} is empty: it has a header and no rows. Export it again.")

@@ -48,20 +48,22 @@ JOB_STATE_CANCELLED: JobState
 JOB_STATE_INTERRUPTED: JobState
 
 class PredictRequest(_message.Message):
-    __slots__ = ("model", "rows", "fallback", "reasons", "exchange", "force")
+    __slots__ = ("model", "rows", "fallback", "reasons", "exchange", "force", "max_reply_bytes")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     FALLBACK_FIELD_NUMBER: _ClassVar[int]
     REASONS_FIELD_NUMBER: _ClassVar[int]
     EXCHANGE_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
+    MAX_REPLY_BYTES_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: _containers.RepeatedCompositeFieldContainer[Row]
     fallback: bool
     reasons: int
     exchange: Exchange
     force: bool
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., fallback: _Optional[bool] = ..., reasons: _Optional[int] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., force: _Optional[bool] = ...) -> None: ...
+    max_reply_bytes: int
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., fallback: _Optional[bool] = ..., reasons: _Optional[int] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., force: _Optional[bool] = ..., max_reply_bytes: _Optional[int] = ...) -> None: ...
 
 class Row(_message.Message):
     __slots__ = ("id", "features")
@@ -72,8 +74,15 @@ class Row(_message.Message):
     def __init__(self, id: _Optional[str] = ..., features: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
-    __slots__ = ("model", "predictions", "snapshots", "outage")
+    __slots__ = ("model", "predictions", "snapshots", "outage", "silent")
     class SnapshotsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class SilentEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -84,11 +93,13 @@ class PredictResponse(_message.Message):
     PREDICTIONS_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
     OUTAGE_FIELD_NUMBER: _ClassVar[int]
+    SILENT_FIELD_NUMBER: _ClassVar[int]
     model: str
     predictions: _containers.RepeatedCompositeFieldContainer[Prediction]
     snapshots: _containers.ScalarMap[str, str]
     outage: str
-    def __init__(self, model: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., outage: _Optional[str] = ...) -> None: ...
+    silent: _containers.ScalarMap[str, str]
+    def __init__(self, model: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., outage: _Optional[str] = ..., silent: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Prediction(_message.Message):
     __slots__ = ("id", "status", "prediction", "score", "scores", "reasons", "base", "new_values")
@@ -162,7 +173,7 @@ class ScoreResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., table: _Optional[bytes] = ..., summary: _Optional[_Union[ScoreSummary, _Mapping]] = ...) -> None: ...
 
 class ScoreSummary(_message.Message):
-    __slots__ = ("model", "rows", "matched", "snapshots", "warnings", "new_values")
+    __slots__ = ("model", "rows", "matched", "snapshots", "warnings", "new_values", "silent")
     class SnapshotsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -177,19 +188,28 @@ class ScoreSummary(_message.Message):
         key: str
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class SilentEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     MATCHED_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     NEW_VALUES_FIELD_NUMBER: _ClassVar[int]
+    SILENT_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: int
     matched: int
     snapshots: _containers.ScalarMap[str, str]
     warnings: _containers.RepeatedScalarFieldContainer[str]
     new_values: _containers.ScalarMap[str, int]
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., matched: _Optional[int] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., warnings: _Optional[_Iterable[str]] = ..., new_values: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    silent: _containers.ScalarMap[str, str]
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., matched: _Optional[int] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., warnings: _Optional[_Iterable[str]] = ..., new_values: _Optional[_Mapping[str, int]] = ..., silent: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("stage", "done")

@@ -7,18 +7,20 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Selection(_message.Message):
-    __slots__ = ("data_set", "cut_table", "snapshot", "columns", "request_id")
+    __slots__ = ("data_set", "cut_table", "snapshot", "columns", "request_id", "bulk")
     DATA_SET_FIELD_NUMBER: _ClassVar[int]
     CUT_TABLE_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    BULK_FIELD_NUMBER: _ClassVar[int]
     data_set: str
     cut_table: str
     snapshot: str
     columns: _containers.RepeatedScalarFieldContainer[int]
     request_id: str
-    def __init__(self, data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., snapshot: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    bulk: bool
+    def __init__(self, data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., snapshot: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., request_id: _Optional[str] = ..., bulk: _Optional[bool] = ...) -> None: ...
 
 class ListDataSetsRequest(_message.Message):
     __slots__ = ()
@@ -41,20 +43,22 @@ class DescribeDataSetRequest(_message.Message):
     def __init__(self, selection: _Optional[_Union[Selection, _Mapping]] = ..., protocol_version: _Optional[int] = ...) -> None: ...
 
 class DescribeDataSetResponse(_message.Message):
-    __slots__ = ("cut_table", "id_rule", "columns", "snapshots", "tags_version", "erasures")
+    __slots__ = ("cut_table", "id_rule", "columns", "snapshots", "tags_version", "erasures", "grant_ends")
     CUT_TABLE_FIELD_NUMBER: _ClassVar[int]
     ID_RULE_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
     TAGS_VERSION_FIELD_NUMBER: _ClassVar[int]
     ERASURES_FIELD_NUMBER: _ClassVar[int]
+    GRANT_ENDS_FIELD_NUMBER: _ClassVar[int]
     cut_table: str
     id_rule: str
     columns: _containers.RepeatedCompositeFieldContainer[SharedColumn]
     snapshots: _containers.RepeatedCompositeFieldContainer[Snapshot]
     tags_version: str
     erasures: int
-    def __init__(self, cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[SharedColumn, _Mapping]]] = ..., snapshots: _Optional[_Iterable[_Union[Snapshot, _Mapping]]] = ..., tags_version: _Optional[str] = ..., erasures: _Optional[int] = ...) -> None: ...
+    grant_ends: str
+    def __init__(self, cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[SharedColumn, _Mapping]]] = ..., snapshots: _Optional[_Iterable[_Union[Snapshot, _Mapping]]] = ..., tags_version: _Optional[str] = ..., erasures: _Optional[int] = ..., grant_ends: _Optional[str] = ...) -> None: ...
 
 class SharedColumn(_message.Message):
     __slots__ = ("number", "name", "description", "size", "ordered", "epsilon")

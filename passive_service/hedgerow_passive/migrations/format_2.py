@@ -1,4 +1,7 @@
-"""A data set may have several cut tables, each with its own snapshots, and its last update can be undone."""
+"""A data set may have several cut tables, each with its own snapshots, and its last update can be undone.
+
+The terms of a grant and a quota outlast a revocation, and the block list is kept in pieces of many people.
+"""
 
 import json
 import math
@@ -18,6 +21,31 @@ down_revision = "1"
 
 
 def upgrade() -> None:
+    _cut_tables_and_snapshots()
+    _lasting_terms()
+    op.alter_column("blocked", "keyed_digest", new_column_name="keyed_digests")
+
+
+def _lasting_terms() -> None:
+    op.create_table(
+        "quotas",
+        sa.Column("peer", sa.Text, primary_key=True),
+        sa.Column("daily_ids", sa.Integer),
+        sa.Column("live_ids", sa.Integer),
+    )
+    op.execute("INSERT INTO quotas SELECT name, daily_ids, NULL FROM peers")
+    op.drop_column("peers", "daily_ids")
+    op.create_table(
+        "last_terms",
+        sa.Column("peer", sa.Text, primary_key=True),
+        sa.Column("data_set", sa.Text, primary_key=True),
+        sa.Column("expires", sa.Text),
+        sa.Column("columns", sa.Text, nullable=False),
+    )
+    op.execute("INSERT INTO last_terms SELECT peer, data_set, expires, columns FROM grants")
+
+
+def _cut_tables_and_snapshots() -> None:
     connection = op.get_bind()
     old_cut_tables = connection.execute(sa.text("SELECT data_set, id, columns FROM cut_tables")).all()
     old_snapshots = connection.execute(sa.text("SELECT id, data_set, rows, as_of, loaded FROM snapshots")).all()
