@@ -5,11 +5,14 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from hedgerow_common.tables.cells import EXACT_BELOW, as_text
+from hedgerow_common.errors import InputError
+from hedgerow_common.tables.cells import EXACT_BELOW, FLOAT32_EXACT_BELOW, ID_REMEDY, as_text
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 
-def as_row(identifier: object, features: Mapping[str, object]) -> pb.Row:
+def as_row(identifier: Any, features: Mapping[str, object]) -> pb.Row:
+    if type(identifier).__name__ == "float32" and abs(float(identifier)) >= FLOAT32_EXACT_BELOW:
+        raise InputError(f"An id has been turned into a 32-bit number, which loses digits. {ID_REMEDY}")
     row = pb.Row(id=as_text(_plain(identifier)) or "")
     row.features.update({str(name): _plain(value) for name, value in features.items()})
     return row

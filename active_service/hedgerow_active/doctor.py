@@ -30,16 +30,26 @@ def examine(state: State) -> Iterator[Check]:
     pinned = peers.pinned(state.database)
     if not pinned:
         yield Check("peers", False, "no peers", "Pin a partner with `hedgerow peer add`.")
+    live = [model for model in registry.descriptions() if model.live]
+    # Before any call, since the time that a model takes to load depends on its labels.
+    damaged = {model.model: fault for model in live if (fault := _file_fault(registry, model.model))}
     for checks in in_parallel(lambda peer: list(_peer(links.to(peer.name))), pinned):
         yield from checks
-    for model in registry.descriptions():
-        if model.live:
-            try:
-                models.load(registry.path(registry.resolve(model.model).file), model.model)
-                check_partners(links, model, secrets.token_hex(8))
-                yield Check(model.model, True, "every partner has its cut table and grant")
-            except HedgerowError as error:
-                yield Check(model.model, False, "cannot score", str(error))
+    for model in live:
+        try:
+            check_partners(links, model, secrets.token_hex(8))
+        except HedgerowError as error:
+            yield Check(model.model, False, "cannot score", str(error))
+        else:
+            yield damaged.get(model.model, Check(model.model, True, "every partner has its cut table and grant"))
+
+
+def _file_fault(registry: Registry, name: str) -> Check | None:
+    try:
+        models.load(registry.path(registry.resolve(name).file), name)
+    except HedgerowError as error:
+        return Check(name, False, "cannot score", str(error))
+    return None
 
 
 def check_partners(links: Links, model: pb.Model, request_id: str) -> list[DescribeDataSetResponse]:

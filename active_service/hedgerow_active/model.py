@@ -101,7 +101,10 @@ _DAMAGE = (zipfile.BadZipFile, DecodeError, HedgerowError, RuntimeError, Attribu
 def _from_format_1(arrays: dict[str, Any]) -> dict[str, Any]:
     """Its cuts do not say what else a text column held, but the counts of its buckets do."""
     cuts = json.loads(arrays["cuts"].tobytes())
-    upgraded = [with_counts(column, counts) for column, counts in zip(cuts, arrays["profile.counts"], strict=False)]
+    description = pb.Model.FromString(arrays["description"].tobytes())
+    of_all_rows = description.training_rows == description.rows  # the cuts saw unmatched and held-out rows too
+    counts = arrays["profile.counts"]
+    upgraded = [with_counts(column, counts[number], of_all_rows) for number, column in enumerate(cuts)]
     return {**arrays, "cuts": np.frombuffer(json.dumps(upgraded).encode(), np.uint8)}
 
 

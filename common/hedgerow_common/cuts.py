@@ -56,7 +56,7 @@ class Cuts:
     has_blanks: bool = True
     other_share: float = 0.0  # of the filled cells
     rare: tuple[int, ...] = ()  # checksums of the values in "other", if they are kept
-    respells: bool = True  # False if "other" may have held another spelling of a category, which must stay there
+    respells: bool = True  # False if it may have held other spellings of its categories, which must stay put
 
     def __post_init__(self) -> None:
         if self.size > MAX_BUCKETS + 1 or (self.categories if self.ordered else self.edges):
@@ -101,10 +101,10 @@ class Cuts:
             return 0 if value is None or value != value else 1 + bisect_left(self.edges, float(value))
         text = None if value is None else str(value)
         bucket = self._category_buckets.get(text)
-        if bucket is None and (self.respells or text is None):
+        if bucket is None and self.respells:
             bucket = self.spellings.bucket(text)
-        if bucket is None and text is None and not self.respells:
-            return MISSING_BUCKET
+        elif text is None:
+            bucket = MISSING_BUCKET
         return self.size - 1 if bucket is None else bucket
 
     def was_rare(self, text: str | None) -> bool:
@@ -124,15 +124,15 @@ class Cuts:
         return frozenset(self.rare)
 
 
-def with_counts(stored: dict[str, Any], counts: NDArray[np.integer]) -> dict[str, Any]:
-    """Stored cuts of format 1 in today's form, given the rows that each bucket had."""
+def with_counts(stored: dict[str, Any], counts: NDArray[np.integer], of_all_rows: bool) -> dict[str, Any]:
+    """Stored cuts of format 1 in today's form, given each bucket's count among all or some of the rows."""
     in_other = int(counts[len(stored["categories"]) + 1]) if stored["kind"] == Kind.TEXT else 0
     return {
         **stored,
         "has_blanks": bool(counts[MISSING_BUCKET]),
         "other_share": in_other / max(int(counts[1:].sum()), 1),
         "rare": [],
-        "respells": not in_other,
+        "respells": of_all_rows and not in_other,
     }
 
 

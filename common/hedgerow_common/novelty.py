@@ -33,9 +33,11 @@ class Novelty:
             text = None if value is None else str(value)
             # Without categories, as in a column of names, every value is new and none matters.
             is_new = bucket == cuts.size - 1 and bool(cuts.categories) and not cuts.was_rare(text)
-            if is_new and cuts.spellings.are_words and _is_number(text or ""):
+            if text is None and not cuts.respells:
+                is_new = cuts.spellings.bucket(None) != bucket  # it may have been a word such as NULL
+            if is_new and cuts.respells and cuts.spellings.are_words and _is_number(text or ""):
                 self.new_numbers += rows
-        self.filled += rows * (bucket > 0)
+        self.filled += rows * (bucket > 0 or is_new)
         self.new += rows * is_new
         return bucket, is_new
 

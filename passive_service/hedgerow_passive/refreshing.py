@@ -6,7 +6,7 @@ Each leaves what was serving untouched until one transaction swaps it.
 from dataclasses import dataclass, replace
 
 from hedgerow_common.cluster import runner_for
-from hedgerow_common.errors import ConflictError, InputError, NotFoundError, StorageError
+from hedgerow_common.errors import ConflictError, InputError, NotFoundError
 from hedgerow_common.tables.reader import read_table
 from hedgerow_common.tables.source import TableLike
 from hedgerow_passive import cut_table, data_sets, grants, loading, movement, snapshots
@@ -77,7 +77,8 @@ class _Update:
         load.warnings += findings + _more_in_other(load)
 
         older = [one for one in data_set.cut_tables if one != cuts.id]
-        additions = [copy for one in older if (copy := self._under_older(cut_table.load(state, one), load))]
+        is_real = force and not new_cuts  # the operator has said that the columns mean what they did
+        additions = [copy for one in older if (copy := self._under_older(cut_table.load(state, one), load, is_real))]
         additions.append(written)
         if self._is_current:
             _compute_tags(state, data_set, [added.snapshot for added in additions], self._progress)
@@ -118,7 +119,7 @@ class _Update:
         before = snapshots.counts(self._state, people.old)
         return list(movement.column_findings(people, cuts, before, written.counts, self._precedes(people.old)))
 
-    def _under_older(self, cuts: CutTable, main: Load) -> Written | None:
+    def _under_older(self, cuts: CutTable, main: Load, is_real: bool) -> Written | None:
         """New cuts are often made because a column has changed, and its new values would mislead the old models.
 
         Those then go on with the buckets that they had, for the people who remain.
@@ -127,7 +128,9 @@ class _Update:
             load = self._load(cuts)
             written = load.write(cuts, self._as_of)
             people = self._people(load, cuts.id)
-            findings = self._column_findings(people, cuts, written) if people else []
+            findings = []
+            if people and (people.old.is_carried or not is_real):
+                findings = self._column_findings(people, cuts, written)
         except InputError as error:
             findings = [str(error)]
         if not findings:
@@ -140,7 +143,7 @@ class _Update:
         if not self._is_current or not people or not people.kept:
             return None
         copy = snapshots.write_subset(self._state, people.old, people.stays)
-        return replace(copy, snapshot=replace(copy.snapshot, as_of=self._as_of))
+        return replace(copy, snapshot=replace(copy.snapshot, as_of=self._as_of, is_carried=True))
 
     def _swap_in(self, additions: list[Written]) -> None:
         """Only the last update can be undone, so what the one before it replaced goes now."""
@@ -157,7 +160,8 @@ class _Update:
                     snapshots.mark(state, old, LastUpdate.REPLACED)
                 else:
                     snapshots.delete(state, old)
-            added.store(state, LastUpdate.ADDED)
+            is_recut = added.snapshot.cut_table not in self._data_set.cut_tables
+            added.store(state, LastUpdate.RECUT if is_recut else LastUpdate.ADDED)
 
 
 def _refusal(load: Load, findings: list[str]) -> InputError:
@@ -190,7 +194,7 @@ def _compute_tags(state: State, data_set: DataSet, wanted: list[Snapshot], progr
                 before = snapshots.served(state, snapshot.cut_table) or wanted[:number]
                 previous = before[-1] if before else snapshots.served(state, data_set.cut_table)[-1]
                 known = grant.tags(previous) if previous.is_whole else None
-                if not grant.tags(snapshot).ready:
+                if snapshot != previous:  # or it is current already, and the service sees to its tags
                     grant.tags(snapshot).compute(run, lambda done: progress("tags", done), known)
 
 
@@ -200,17 +204,17 @@ def roll_back(state: State, name: str, progress: Progress) -> RolledBack:
         data_set = data_sets.get(state, name)
         stored = data_sets.stored_snapshots(state, data_set)
         restored = [snapshot for one in data_set.cut_tables for snapshot in snapshots.after_rollback(state, one)[-1:]]
-        if not all(snapshot.is_whole for snapshot in restored):
-            raise StorageError(f"The snapshot to return to has lost its files. Load {name} again instead.")
-        if not restored or not any(snapshot.last_update == LastUpdate.ADDED for snapshot in stored):
+        dropped = {snapshot.cut_table for snapshot in stored if snapshot.last_update == LastUpdate.RECUT}
+        if not restored or not any(snapshot.is_new for snapshot in stored):
             raise ConflictError(
                 f"{name} has no update to undo: only the last one is kept. Load a table with `hedgerow dataset update`."
             )
+        if sum(snapshot.is_whole for snapshot in restored) < len(data_set.cut_tables) - len(dropped):
+            raise ConflictError(f"A snapshot that {name} would return to is lost. Load the earlier table again.")
         _compute_tags(state, data_set, restored, progress)
-        dropped = set(data_set.cut_tables) - {snapshot.cut_table for snapshot in restored}
         with state.database.transaction():
             for snapshot in stored:
-                if snapshot.last_update == LastUpdate.ADDED:
+                if snapshot.is_new:
                     snapshots.delete(state, snapshot)
                 else:
                     snapshots.mark(state, snapshot, LastUpdate.NOTHING)

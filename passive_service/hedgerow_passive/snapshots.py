@@ -5,7 +5,7 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +27,7 @@ class LastUpdate(StrEnum):
 
     NOTHING = ""
     ADDED = "added"
+    RECUT = "recut"  # added, with its cut table
     REPLACED = "replaced"  # it is kept, but not served
 
 
@@ -47,6 +48,11 @@ class Snapshot:
     folder: Path
     cut_table: str
     last_update: LastUpdate = LastUpdate.NOTHING
+    is_carried: bool = False  # its buckets are an earlier table's, since a later one did not fit the cut table
+
+    @property
+    def is_new(self) -> bool:
+        return self.last_update in (LastUpdate.ADDED, LastUpdate.RECUT)
 
     @cached_property
     def digests(self) -> Digests:
@@ -98,8 +104,17 @@ class Written:
     def store(self, state: State, last_update: LastUpdate) -> None:
         new = self.snapshot
         state.database.run(
-            "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(new.id, new.cut_table, new.rows, new.as_of, new.loaded, last_update, json.dumps(self.counts)),
+            "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(
+                new.id,
+                new.cut_table,
+                new.rows,
+                new.as_of,
+                new.loaded,
+                last_update,
+                new.is_carried,
+                json.dumps(self.counts),
+            ),
         )
 
 
@@ -125,7 +140,8 @@ def write(
 def write_subset(state: State, old: Snapshot, keep: NDArray[np.bool_]) -> Written:
     """A copy with only some of its people. Its counts stay those of the table as it was loaded."""
     columns = map(ColumnBuckets, (buckets[keep] for buckets in old.buckets), old.exact, counts(state, old))
-    return write(state, old.cut_table, old.digests[keep], columns, old.as_of, old.loaded)
+    copy = write(state, old.cut_table, old.digests[keep], columns, old.as_of, old.loaded)
+    return replace(copy, snapshot=replace(copy.snapshot, is_carried=old.is_carried))
 
 
 def counts(state: State, snapshot: Snapshot) -> list[list[int]]:
@@ -136,12 +152,13 @@ def counts(state: State, snapshot: Snapshot) -> list[list[int]]:
 def stored(state: State, cut_table: str) -> list[Snapshot]:
     """Oldest first; an undated snapshot is always the newest."""
     rows = state.database.all(
-        "SELECT id, rows, as_of, loaded, last_update FROM snapshots WHERE cut_table = ? ORDER BY as_of NULLS LAST",
+        """SELECT id, rows, as_of, loaded, last_update, is_carried FROM snapshots WHERE cut_table = ?
+           ORDER BY as_of NULLS LAST""",
         cut_table,
     )
     return [
-        Snapshot(name, count, as_of, loaded, state.snapshot_folder / name, cut_table, LastUpdate(last_update))
-        for name, count, as_of, loaded, last_update in rows
+        Snapshot(name, count, as_of, loaded, state.snapshot_folder / name, cut_table, LastUpdate(last), bool(carried))
+        for name, count, as_of, loaded, last, carried in rows
     ]
 
 
@@ -152,7 +169,7 @@ def served(state: State, cut_table: str) -> list[Snapshot]:
 
 def after_rollback(state: State, cut_table: str) -> list[Snapshot]:
     """Those that a rollback would leave served."""
-    return [one for one in stored(state, cut_table) if one.last_update != LastUpdate.ADDED]
+    return [one for one in stored(state, cut_table) if not one.is_new]
 
 
 def delete(state: State, snapshot: Snapshot) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from hedgerow_common import digests
@@ -66,6 +67,12 @@ class Tags:
     def compute(self, run: Runner, progress: Callable[[float], None], previous: "Tags | None" = None) -> None:
         """Carry on from where the last attempt stopped. Ids that `previous` has tagged cost no OPRF work."""
         private_folder(self._folder)
+        # The service computes tags in the background, and a rollback may want the same ones.
+        with FileLock(self._folder / "lock", mode=0o600):
+            if not self.ready:
+                self._compute(run, progress, previous)
+
+    def _compute(self, run: Runner, progress: Callable[[float], None], previous: "Tags | None") -> None:
         ids = self.snapshot.digests
         known = previous._finished() if previous else ids[:0]
         known_ids = previous.snapshot.digests[: len(known)] if previous else ids[:0]

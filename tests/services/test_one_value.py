@@ -281,6 +281,8 @@ def test_predict_rows_takes_the_values_of_a_frame(market):
     assert score(pd.NA, pd.NaT) == score(np.nan, np.datetime64("NaT")) == score(None, None, np.int64(10**16 + 1))
     with pytest.raises(InputError, match="'x' must be a number"):
         score(np.arange(2), None)
+    with pytest.raises(InputError, match="32-bit number"):
+        score(None, None, np.float32(123456789))
 
 
 def test_awkward_column_names_can_be_chosen(market, tmp_path):

@@ -1,5 +1,7 @@
 """Live models through a partner's updates, rollbacks and new cut tables."""
 
+import shutil
+
 import numpy as np
 import pyarrow.compute as pc
 import pytest
@@ -120,3 +122,21 @@ def test_rolling_back_new_cuts_drops_them(live):
     assert f"{newer.partners[0].cut_table} is gone" in live.run("rollback")
     assert live.scores() == before
     assert live.train().partners[0].cut_table == live.model.partners[0].cut_table
+
+
+def test_a_change_that_is_forced_reaches_the_older_cut_table_too(live, spend):
+    before = live.scores()
+    live.update("--new-cuts")
+    assert "does not fit" not in live.update("--force", spend=spend + 2)
+    assert np.mean(live.scores()) > np.mean(before) + 0.1
+
+
+def test_a_rollback_never_drops_a_cut_table_that_the_update_did_not_make(live):
+    lost = live.market.shop.json("dataset", "update", live.name, live.market.file(), "--new-cuts")["snapshot"]
+    newer = live.train()
+    before = live.scores(newer)
+    shutil.rmtree(live.market.shop.path / "state/snapshots" / lost)
+    live.update()
+    with pytest.raises(ConflictError, match="would return to is lost"):
+        live.run("rollback")
+    assert live.scores(newer) == before

@@ -16,7 +16,7 @@ from tests.support.parties import World, link
 from tests.support.released import ReleasedParty
 from tests.support.tables import replaced
 
-MODELS = ["credit@1", "credit@2"]
+MODELS = ["credit@1", "credit@2", "credit@3"]
 LISTINGS = {"shop": [["peer", "list"], ["audit"], ["usage"]], "bank": [["peer", "list"], ["client", "list"], ["usage"]]}
 
 
@@ -34,7 +34,11 @@ class Before:
         generated = tables.generate(600)
         count, held = len(generated.bank), generated.shop["id"].to_pylist()
         loans = tables.labelled(generated.bank)
-        loans = replaced(loans, job=["Nurse", *loans["job"].to_pylist()[1:]])  # too rare for a bucket
+        loans = replaced(loans, job=["Nurse", "0", *loans["job"].to_pylist()[2:]])  # too rare for a bucket
+        # Only the baseline sees this column's real nulls.
+        loans = loans.append_column(
+            "pledge", pa.array(["None" if one in held[2:] else None for one in loans["id"].to_pylist()])
+        )
         loans = loans.append_column("region", pa.array(np.where(np.asarray(loans["bad"]) == "yes", "NULL", "north")))
         self.loans = world.file("loans.parquet", replaced(loans, id=[*loans["id"].to_pylist()[: count - 1], "NULL"]))
         self.table, self.forgotten = loans, held[1]
@@ -71,6 +75,10 @@ class Before:
             ]
             bank.run(*train, "--trees", 10, "--min-leaf", 1)
             bank.run(*train, "--trees", 10, "--algorithm", "boosting", "--drop", "region")
+            matched = world.file(
+                "matched.parquet", loans.filter(pa.array([one in held[2:] for one in loans["id"].to_pylist()]))
+            )
+            bank.run("train", matched, *train[2:], "--trees", 10, "--holdout", 0, "--drop", "pledge")
             bank.run("model", "export", "credit", "--output", folder / "exported")
             self.scores = {model: scores(bank, model, self.loans) for model in MODELS}
             self.described = bank.json("model", "describe", "credit")
@@ -133,9 +141,14 @@ def test_both_homes_open_whole(before, world):
     before.assert_same_scores(bank)
 
     regions = [None if region == "NULL" else "North" for region in before.table["region"].to_pylist()]
-    respelled = scores(bank, "credit", world.file("y.parquet", replaced(before.table, region=regions)))
-    assert respelled["score"][:-1].equals(before.scores["credit@1"]["score"][:-1])
-    assert respelled["new_values"][0] == "job", "`Nurse` was seen, so it stays in other"
+    respelled = world.file("y.parquet", replaced(before.table, region=regions))
+    assert scores(bank, "credit@3", respelled)["score"][:-1].equals(before.scores["credit@3"]["score"][:-1])
+    # This one's counts leave out some rows, in which those spellings may have been.
+    with pytest.raises(InputError, match="region has unknown values in 100%"):
+        scores(bank, "credit@1", respelled)
+    with bank.client() as client:
+        (rare,) = client.predict_rows("credit@1", tables.as_rows(before.table[1:2]), fallback=True).predictions
+    assert rare.score == float(before.scores["credit@1"]["score"][1])
 
 
 @pytest.mark.parametrize("upgraded", ["bank", "shop"])
@@ -168,7 +181,7 @@ def test_a_failed_migration_changes_nothing(before, world, monkeypatch):
         with closing(sqlite3.connect(shop.path / "state/state.db")) as database:
             return [*database.iterdump(), *database.execute("PRAGMA user_version")]
 
-    def fail(*_):
+    def fail(*_, **__):
         raise StorageError("in the middle")
 
     shop = before.copy(world, "shop")

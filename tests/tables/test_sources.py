@@ -309,7 +309,7 @@ UNNAMED_SOURCES = {
 @pytest.mark.parametrize("source", UNNAMED_SOURCES)
 def test_an_id_column_with_no_name_can_be_chosen(tmp_path, source, name):
     table = read_table(UNNAMED_SOURCES[source](tmp_path / "t"), id_column=name)
-    assert table.id_column == "column 1"
+    assert table.id_column == (name if (source, name) == ("frame read back", "Unnamed: 0") else "column 1")
     assert content(table) == {"id": ["007", "008", "p9"], "x": [1.5, None, 3], "job": ["a", "b", None]}
 
 
@@ -318,4 +318,5 @@ def test_a_missing_id_column_points_to_the_one_with_no_name_but_never_to_row_num
         read(UNNAMED.to_csv())
     with pytest.raises(InputError, match="no column 'column 1'"):
         read_table(UNNAMED.reset_index(drop=True), id_column="column 1")
+    assert content(read(",Unnamed: 0,x\n0,7,1\n1,3,2\n", id_column="Unnamed: 0")) == {"id": ["7", "3"], "x": [1, 2]}
     assert content(read(",x\na,1\nb,2\n", id_column="")) == {"id": ["a", "b"], "x": [1, 2]}

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -55,3 +57,10 @@ def test_a_refresh_costs_only_new_ids_and_any_recent_version_can_catch_up(tmp_pa
         history, before = [*history, made], present
     assert made.change_since(history[-10].version) is made.change_since("../x") is None
     assert 0 < made.change_since(history[-2].version)[1].sum() == runner.ids
+
+
+def test_two_that_want_the_same_tags_compute_them_once(tmp_path):
+    made, runner = tags_of(tmp_path, "a", EVERYONE), Counting()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: made.compute(runner, lambda _: None), range(2)))
+    assert runner.ids == len(made.sorted()) == len(EVERYONE)

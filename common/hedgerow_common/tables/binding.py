@@ -82,7 +82,7 @@ class _Header:
 
     def find_ids(self, name: str) -> Wanted:
         unnamed = [position for position in range(len(self._raw.header)) if not self.named(position)]
-        if unnamed and means_unnamed(name) and (is_unnamed(name) or name_key(name) not in self._positions):
+        if unnamed and means_unnamed(name) and name_key(name) not in self._positions:
             return Wanted(unnamed[0], UNNAMED_ID)
         fix = "Name the id column with --id"
         if unnamed and unnamed[0] == 0:

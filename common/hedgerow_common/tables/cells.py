@@ -14,6 +14,7 @@ from hedgerow_common.tables.dates import ORDERS, parse_date
 from hedgerow_common.tables.numbers import MARKS, parse_number, parse_truth
 
 EXACT_BELOW = 1e15  # spreadsheets keep 15 digits
+FLOAT32_EXACT_BELOW = 1 << 24
 # An exponent alone is no damage: 12345e67 is a hexadecimal id.
 DAMAGED_ID = r"[+-]?(?:[0-9]+\.00?|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9][.,][0-9]+[eE][0-9]+)"
 ID_REMEDY = "Export the ids again from where they came from, with their column formatted as text."

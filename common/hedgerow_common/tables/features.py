@@ -10,7 +10,16 @@ import pyarrow.compute as pc
 from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables import arrays, typed
-from hedgerow_common.tables.cells import DAMAGED_ID, ID_REMEDY, NOTATIONS, NUMBERS, Notation, category, quoted
+from hedgerow_common.tables.cells import (
+    DAMAGED_ID,
+    FLOAT32_EXACT_BELOW,
+    ID_REMEDY,
+    NOTATIONS,
+    NUMBERS,
+    Notation,
+    category,
+    quoted,
+)
 from hedgerow_common.tables.dates import DAY_ZERO
 from hedgerow_common.tables.numbers import MISSING, parse_truth, tidy
 from hedgerow_common.tables.scanning import Scan, possible_notations, scan
@@ -18,7 +27,6 @@ from hedgerow_common.tables.scanning import Scan, possible_notations, scan
 STRAY_SHARE = 0.05
 _MANY_VALUES = 100
 _COUNTED_VALUES = 100_000
-_FLOAT32_EXACT_BELOW = 1 << 24
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计"}
 _WAY_NOTES = {",": "decimal comma", "dmy": "day first", "mdy": "month first"}
 _MAY_CHANGE = r"^$|^ | $|[^ -~]|^(?:True|TRUE|False|FALSE)$|\.0$|:00$"  # every cell that `category` changes
@@ -73,7 +81,7 @@ def read_ids(column: Column) -> pa.ChunkedArray:
         if arrays.holds(texts, b".eE"):
             damaged = arrays.matches(pc.utf8_trim_whitespace(texts), f"^{DAMAGED_ID}$")
         if column.cells.type == pa.float32():
-            damaged = damaged | (np.abs(arrays.floats(texts)) >= _FLOAT32_EXACT_BELOW)
+            damaged = damaged | (np.abs(arrays.floats(texts)) >= FLOAT32_EXACT_BELOW)
         if damaged.any():
             row = start + int(np.argmax(damaged))
             problem = f"the id {column.shown(row)} has been turned into a number, which can lose digits."

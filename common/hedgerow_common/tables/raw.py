@@ -45,7 +45,7 @@ def is_unnamed(name: str) -> bool:
 
 def means_unnamed(id_column: str) -> bool:
     """Whether an id column so named, if the table has none of that name, is its first column without one."""
-    return is_unnamed(id_column) or name_key(id_column) == UNNAMED_ID
+    return name_key(id_column) in ("", UNNAMED_ID, "unnamed: 0", "__index_level_0__")
 
 
 def find_header(rows: Sequence[Sequence[str]], id_column: str) -> tuple[bool, int, int]:

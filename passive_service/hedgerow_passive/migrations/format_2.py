@@ -68,6 +68,7 @@ def _cut_tables_and_snapshots() -> None:
         sa.Column("as_of", sa.Text),
         sa.Column("loaded", sa.Text, nullable=False),
         sa.Column("last_update", sa.Text, nullable=False),
+        sa.Column("is_carried", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("counts", sa.Text, nullable=False),
     )
     folder = context.config.attributes["folder"] / "snapshots"
@@ -81,7 +82,7 @@ def _cut_tables_and_snapshots() -> None:
             true_counts = json.dumps(list(map(_before_noise, columns, counts)))
             op.bulk_insert(snapshots, [{**row, "cut_table": cut_table, "last_update": "", "counts": true_counts}])
         for column, total in zip(columns, totals, strict=True):
-            column.update(cuts=with_counts(column["cuts"], total), written=None)
+            column.update(cuts=with_counts(column["cuts"], total, of_all_rows=True), written=None)
             column["disclosure"]["codes"] = []
         op.bulk_insert(cut_tables, [{"id": cut_table, "data_set": data_set, "columns": json.dumps(columns)}])
 
