@@ -129,7 +129,7 @@ def test_a_file_of_ids_alone(read):
         ("phone;age\n1;2\n", "It has 'phone', 'age'"),
         ("id,a\n1,2\n2,3\nTotal,5\n", "line 4, column id: 'Total' looks like a row of sums"),
         ("id,a\n1,2\n".encode("utf-16-le"), "--encoding"),
-        (gzip.compress(b"id,a\n" + b"1,2\n" * 999)[:-12], "t.csv cannot be read"),
+        (gzip.compress(b"id,a\n" + b"1,2\n" * 999, mtime=0)[:-12], "t.csv cannot be read"),
         (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
         (b"PAR1\x15\x00", "not a whole Parquet file"),
     ],
