@@ -128,6 +128,7 @@ def _own_buckets(scorer: Scorer, rows: Sequence[pb.Row]) -> tuple[NDArray[np.uin
 def _cells(scorer: Scorer, row: pb.Row) -> Iterator[float | str | bool | None]:
     """The row's value for each of the model's own columns."""
     fields = row.features.fields
+    written = scorer.model.written
     by_key = None
     for cuts in scorer.model.cuts:
         value = fields.get(cuts.name)
@@ -136,7 +137,7 @@ def _cells(scorer: Scorer, row: pb.Row) -> Iterator[float | str | bool | None]:
             value = by_key.get(name_key(cuts.name))
         if value is None:
             raise InputError(f"{scorer.name} needs the column {cuts.name!r}. Send null for a missing value.")
-        yield read_cell(_plain(value, cuts.name), cuts.kind, cuts.name, scorer.model.written.get(cuts.name))
+        yield read_cell(_plain(value, cuts.name), cuts.kind, cuts.name, written.get(cuts.name))
 
 
 def _plain(value: Value, column: str) -> float | str | bool | None:

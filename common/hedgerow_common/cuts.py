@@ -75,11 +75,11 @@ class Cuts:
             bool(stored["respells"]),
         )
 
-    @property
+    @cached_property
     def ordered(self) -> bool:
         return self.kind != Kind.TEXT
 
-    @property
+    @cached_property
     def size(self) -> int:
         """How many buckets there are, with "missing" and the last range or "other"."""
         return len(self.edges) + len(self.categories) + 2

@@ -19,7 +19,7 @@ class Novelty:
     """Puts a column's values in their buckets, one by one or in blocks, and counts the new ones as it goes."""
 
     cuts: Cuts
-    filled: int = 0
+    filled: int = 0  # of a text column's cells
     new: int = 0
     new_numbers: int = 0  # in a text column, the new values that are numbers or booleans
 
@@ -28,7 +28,9 @@ class Novelty:
         cuts = self.cuts
         bucket = cuts.bucket(value)
         if cuts.ordered:
-            is_new = isinstance(value, bool) and not _takes_booleans(cuts)
+            if not isinstance(value, bool):
+                return bucket, False
+            is_new = not _takes_booleans(cuts)
         else:
             text = None if value is None else str(value)
             # Without categories, as in a column of names, every value is new and none matters.
