@@ -1,7 +1,9 @@
 """The models that are held in memory."""
 
 import threading
+import time
 from collections import OrderedDict
+from collections.abc import Container
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -17,6 +19,7 @@ class ModelCache:
         self._lock = threading.Lock()
         self._models: OrderedDict[Path, Future[Model]] = OrderedDict()
         self._bytes: dict[Path, int] = {}  # of those that are loaded
+        self._used: dict[Path, float] = {}
 
     def get(self, path: Path, name: str) -> Model:
         with self._lock:
@@ -24,6 +27,7 @@ class ModelCache:
             if is_first:
                 self._models[path] = Future()
             self._models.move_to_end(path)
+            self._used[path] = time.monotonic()
             loading = self._models[path]
         if is_first:
             try:
@@ -37,8 +41,17 @@ class ModelCache:
 
     def drop(self, path: Path) -> None:
         with self._lock:
-            self._models.pop(path, None)
-            self._bytes.pop(path, None)
+            self._drop(path)
+
+    def drop_unused(self, seconds: float, kept: Container[Path]) -> None:
+        with self._lock:
+            for path in list(self._bytes):
+                if path not in kept and time.monotonic() - self._used[path] > seconds:
+                    self._drop(path)
+
+    def _drop(self, path: Path) -> None:
+        for record in (self._models, self._bytes, self._used):
+            record.pop(path, None)
 
     def _make_room(self, path: Path, size: int) -> None:
         """The newcomer stays, even if it alone is past the limit."""
@@ -48,4 +61,4 @@ class ModelCache:
             for other in [one for one in self._models if one in self._bytes and one != path]:
                 if sum(self._bytes.values()) <= self.most_bytes:
                     break
-                del self._models[other], self._bytes[other]
+                self._drop(other)

@@ -14,6 +14,8 @@ from hedgerow_common.names import check_name
 from hedgerow_common.telemetry import log
 from hedgerow_common.v1 import model_service_pb2 as pb
 
+_IDLE_SECONDS = 60
+_ALL_LIVE = "(SELECT name, version, max(position) AS live FROM promotions GROUP BY name)"
 _LIVE = "(SELECT version FROM promotions WHERE name = ?1 ORDER BY position DESC LIMIT 1)"
 
 
@@ -71,23 +73,28 @@ class Registry:
     def load_live(self) -> None:
         """Before the service is ready, so that no caller waits. A damaged file is refused when it is asked for."""
         room = self._cache.most_bytes
-        for described in self.descriptions():
-            if described.live:
-                version = self.resolve(described.model)
-                try:
-                    size = self.path(version.file).stat().st_size
-                    if size <= room:
-                        self.load(version)
-                        room -= size
-                except (OSError, StorageError):
-                    log.error("a live model cannot be loaded", model=str(version))
+        for version in self._live():
+            try:
+                size = self.path(version.file).stat().st_size
+                if size <= room:
+                    self.load(version)
+                    room -= size
+            except (OSError, StorageError):
+                log.error("a live model cannot be loaded", model=str(version))
+
+    def unload_idle(self) -> None:
+        """Versions that are not live, once they have gone unused for a while."""
+        self._cache.drop_unused(_IDLE_SECONDS, {self.path(version.file) for version in self._live()})
+
+    def _live(self) -> list[Version]:
+        rows = self._database.all(f"SELECT name, version, file FROM models JOIN {_ALL_LIVE} USING (name, version)")
+        return [Version(*row) for row in rows]
 
     def descriptions(self) -> Iterator[pb.Model]:
         """Of every stored version, as they all were at one moment."""
         rows = self._database.all(
-            """WITH promoted AS (SELECT name, version, max(position) AS live FROM promotions GROUP BY name)
-               SELECT name, version, description, live FROM models LEFT JOIN promoted USING (name, version)
-               WHERE file NOT NULL ORDER BY name, version"""
+            f"""SELECT name, version, description, live FROM models LEFT JOIN {_ALL_LIVE} USING (name, version)
+                WHERE file NOT NULL ORDER BY name, version"""
         )
         for name, number, stored, live in rows:
             description = pb.Model.FromString(stored)

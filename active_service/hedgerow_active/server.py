@@ -37,8 +37,7 @@ def serve(home: Home) -> None:
             warm_up()
             registry.load_live()
             dispatcher.start()
-            serve_until_stopped(
-                home, state.database, server, "hedgerow.v1.ModelService", [Chore(gate.look)], dispatcher.drain
-            )
+            chores = [Chore(gate.look), Chore(registry.unload_idle, 5)]
+            serve_until_stopped(home, state.database, server, "hedgerow.v1.ModelService", chores, dispatcher.drain)
         finally:
             dispatcher.drain(0)

@@ -28,7 +28,7 @@ class Tagger:
             self._not_before = time.monotonic() + (_RETRY_SECONDS if self._process.exit_code else 0)
             self.stop()
         if not self._process and time.monotonic() >= self._not_before and _missing(self._state):
-            self._process = Background(_compute_missing, self._state.home, niceness=15)
+            self._process = Background(_compute_missing, self._state.home, niceness=19)
 
     def stop(self) -> None:
         if self._process:

@@ -63,6 +63,15 @@ def test_the_cache_is_bounded_by_bytes(loads, tmp_path, most_bytes, again):
     assert loads[20:] == again
 
 
+def test_unused_models_leave_memory_unless_they_are_kept(loads, tmp_path):
+    cache = ModelCache(2000)
+    for seconds in (60, 0, 0):
+        for name in "01":
+            cache.get(tmp_path / name, name)
+        cache.drop_unused(seconds, kept={tmp_path / "0"})
+    assert loads == ["0", "1", "1"]
+
+
 def stream(table, **options):
     with io.BytesIO() as file:
         with pa.ipc.new_stream(file, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
