@@ -1,6 +1,7 @@
 """A party's own Dask cluster, as a runner."""
 
 import ipaddress
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from hedgerow_common.runner import Runner, in_order, threads
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 30
+_LOOK_SECONDS = 2
 
 
 @contextmanager
@@ -78,17 +80,57 @@ def _call(task: _Task, item: Callable[[], Any]) -> Any:
     return task.function(task.shared, item())
 
 
+@dataclass(frozen=True)
+class _Submitted:
+    """A future that fails when the last worker is gone. Dask's own would wait for another, for ever."""
+
+    client: Any
+    future: Any
+
+    def result(self) -> Any:
+        while True:
+            try:
+                return self.future.result(timeout=_LOOK_SECONDS)
+            except TimeoutError:
+                if self.future.status == "error":  # the task's own
+                    raise
+                self.client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+
+    def cancel(self) -> None:
+        self.future.cancel()
+
+
 def _run(client: Any, function: Callable[[Any, Any], Any], shared: Any, items: Iterable[Any]) -> Iterator[Any]:
     from distributed import KilledWorker
 
     def submit(item: Any) -> Any:
-        return client.submit(_call, task, lambda: item, pure=False)
+        return _Submitted(client, client.submit(_call, task, lambda: item, pure=False))
 
     try:
         client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        (task,) = client.scatter([_Task(function, shared)], broadcast=True, hash=False)
-        yield from in_order(submit, items, ahead=4 * max(sum(client.nthreads().values()), 1))
+        task = _hand_out(client, _Task(function, shared))
+        threads_in_all = sum(client.nthreads().values())
+        yield from in_order(submit, items, ahead=4 * max(threads_in_all, 1))
     except (OSError, CancelledError, KilledWorker):
         raise UnavailableError(
             "The Dask cluster has no workers left, or its scheduler is gone. Restore it and try again."
         ) from None
+
+
+def _hand_out(client: Any, task: _Task) -> Any:
+    """Gives every worker the task, as the result of a call, which the scheduler can repeat.
+
+    Scattered data would be lost with the last worker that holds it, and Dask drops spare copies by itself.
+    """
+    import dask
+
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
+        handed_out = client.submit(lambda: task, pure=False)
+    # Dask sends work to the workers that already hold its input.
+    fetches = [
+        client.submit(repr, handed_out, workers=[worker], allow_other_workers=True, pure=False)
+        for worker in client.nthreads()
+    ]
+    for fetch in fetches:
+        _Submitted(client, fetch).result()
+    return handed_out

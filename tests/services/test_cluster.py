@@ -1,5 +1,8 @@
 """Heavy work on a real Dask scheduler with two worker processes."""
 
+import os
+import signal
+import threading
 from dataclasses import replace
 
 import pytest
@@ -75,3 +78,41 @@ def test_a_cluster_with_tls(tmp_path):
             cluster.connect(replace(SETTINGS, scheduler=address))
         with cluster.runner_for(replace(SETTINGS, scheduler=address, scheduler_credentials=str(tmp_path))) as run:
             assert list(run(pow, 2, range(4))) == [1, 2, 4, 8]
+
+
+def test_work_outlives_every_worker_that_was_given_its_shared_value(tmp_path):
+    with dask_cluster(tmp_path) as (address, workers):
+        settings = replace(SETTINGS, scheduler=address)
+        with cluster.runner_for(settings) as run, cluster.connect(settings) as client:
+            results = run(pow, 2, range(40))
+            assert next(results) == 1
+
+            def holders():
+                held = client.run(lambda dask_worker: (os.getpid(), list(map(repr, dask_worker.data.values()))))
+                return [pid for pid, values in held.values() if "pow" in values]
+
+            # Dask drops spare copies by itself, every few seconds.
+            eventually(lambda: client.amm.run_once() or len(holders()) == 1)
+            (holder,) = holders()
+            next(worker for worker in workers if worker.pid == holder).kill()
+            assert list(results) == [2**power for power in range(1, 40)]
+
+
+def test_work_outlives_a_worker_that_dies_as_it_is_handed_out(tmp_path):
+    with dask_cluster(tmp_path) as (address, workers), cluster.runner_for(replace(SETTINGS, scheduler=address)) as run:
+        workers[0].send_signal(signal.SIGSTOP)
+        threading.Timer(1, workers[0].kill).start()
+        assert list(run(pow, 2, range(20))) == [2**power for power in range(20)]
+
+
+def test_work_fails_when_the_last_worker_is_gone(tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
+    with (
+        dask_cluster(tmp_path, 1) as (address, workers),
+        cluster.runner_for(replace(SETTINGS, scheduler=address)) as run,
+    ):
+        results = run(pow, 2, range(40))
+        assert next(results) == 1
+        workers[0].kill()
+        with pytest.raises(UnavailableError, match="no workers left"):
+            list(results)
