@@ -20,7 +20,7 @@ test: lint check-stubs
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-quick: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/units tests/tables tests/psi tests/trees
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/common tests/active tests/passive tests/client --ignore tests/active/report
 
 test-compose:
 	bash docker/test-compose.sh

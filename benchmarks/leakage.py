@@ -17,9 +17,9 @@ from sklearn.metrics import r2_score, roc_auc_score
 import tests.support
 from benchmarks.federation import federation
 from benchmarks.public_data import SETS, as_numbers
-from hedgerow_common import digests
-from hedgerow_common.id_rules import IdRule
-from hedgerow_common.ids import digest_id
+from hedgerow_common.psi import digests
+from hedgerow_common.tables.values.id_rules import IdRule
+from hedgerow_common.tables.values.ids import digest_id
 from hedgerow_common.v1.split_service_pb2 import GetSplitSetsRequest
 from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceStub
 from tests.support import raw

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from hedgerow_common.errors import HedgerowError
-from hedgerow_common.tables.source import Source
+from hedgerow_common.tables.sources.source import Source
 
 if TYPE_CHECKING:
     from hedgerow.client import Client

@@ -15,19 +15,19 @@ from hedgerow.connection import Connection
 from hedgerow.requests import Exchange, ScoreOptions, TrainOptions
 from hedgerow.rows import as_row
 from hedgerow_common import limits
-from hedgerow_common.checks import is_serving
-from hedgerow_common.columns import Kind, role_kinds
 from hedgerow_common.errors import ConflictError, LimitError
-from hedgerow_common.files import file_pieces, replacing
+from hedgerow_common.rpc.health import is_serving
 from hedgerow_common.rpc.status import error_for
-from hedgerow_common.tables.source import TableLike
+from hedgerow_common.storage.files import file_pieces, replacing
+from hedgerow_common.tables.sources.source import TableLike
+from hedgerow_common.tables.values.columns import Kind, role_kinds
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from hedgerow.administration import Administration
     from hedgerow.comparison import Comparison
+    from hedgerow_active.app.administration import ActiveAdministration
     from hedgerow_common.tables.reader import Table
 
 
@@ -60,13 +60,13 @@ class Client:
         self._connection.channel.close()
 
     @property
-    def admin(self) -> "Administration":
+    def admin(self) -> "ActiveAdministration":
         """Peers, application certificates, usage and `doctor`."""
-        from hedgerow.administration import Administration
+        from hedgerow_active.app.administration import ActiveAdministration
 
         if self._connection.home is None:
             raise ConflictError("Administration needs the home folder: use Client(home).")
-        return Administration(self._connection.home)
+        return ActiveAdministration(self._connection.home)
 
     def ready(self, wait: float = 0) -> bool:
         return is_serving(self._connection.channel, wait)

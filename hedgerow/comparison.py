@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hedgerow_active import evaluation
+from hedgerow_active.models import evaluation
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables.labels import read_labels
 from hedgerow_common.tables.reader import Table

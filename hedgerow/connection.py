@@ -8,10 +8,10 @@ from pathlib import Path
 import grpc
 
 from hedgerow_common.errors import InputError
-from hedgerow_common.home import Home, Role
 from hedgerow_common.names import split_address
 from hedgerow_common.rpc.status import from_rpc
 from hedgerow_common.rpc.transport import Use, open_channel, open_own_channel
+from hedgerow_common.storage.home import Home, Role
 from hedgerow_common.v1.model_service_pb2_grpc import ModelServiceStub
 
 _LATE = "The deadline passed before the service answered. Allow it more time, or send fewer rows."

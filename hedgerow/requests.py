@@ -121,7 +121,7 @@ def upload(first: Any, table: "Table", label: str | None = None) -> Iterator[Any
     import pyarrow as pa
 
     from hedgerow_common.rpc.streams import arrow_pieces
-    from hedgerow_common.tables.typed import as_booleans
+    from hedgerow_common.tables.values.typed import as_booleans
 
     columns = {table.id_column: table.ids, **table.features, **({label: table.label} if label else {})}
     for name in table.booleans:  # whether they will do as numbers is for the model to say

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from hedgerow_common.errors import InputError
-from hedgerow_common.tables.cells import EXACT_BELOW, FLOAT32_EXACT_BELOW, ID_REMEDY, as_text
+from hedgerow_common.tables.values.cells import EXACT_BELOW, FLOAT32_EXACT_BELOW, ID_REMEDY, as_text
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 

@@ -20,7 +20,7 @@ from benchmarks.speed.bench import Bench
 from benchmarks.speed.cases import growing, latency, online, scoring, small, vertical
 from benchmarks.speed.report import HEADER, Row
 from hedgerow_common.errors import InputError
-from hedgerow_common.runner import cores
+from hedgerow_common.runtime.runner import cores
 
 # Cases that share a table are neighbours, so that its services go on running.
 CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import grpc
 
-from hedgerow_common import identity
-from hedgerow_common.certificates import pem
-from hedgerow_common.home import Home
+from hedgerow_common.storage.home import Home
+from hedgerow_common.trust import identity
+from hedgerow_common.trust.certificates import pem
 
 SERVICE, METHOD = "Echo", "Echo"
 _THREADS = 16

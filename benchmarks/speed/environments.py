@@ -16,7 +16,7 @@ from benchmarks.speed.peers import messages
 from benchmarks.speed.peers.messages import Answer, Request
 from benchmarks.speed.report import Accuracy, Figure
 from hedgerow_common.errors import InputError
-from hedgerow_common.runner import cores
+from hedgerow_common.runtime.runner import cores
 
 ROOT = Path(__file__).parents[2]
 NOT_INSTALLED = "not installed; use --install"

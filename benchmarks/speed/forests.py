@@ -12,7 +12,7 @@ from benchmarks.speed.bench import request_for
 from benchmarks.speed.environments import NOT_INSTALLED, POOLED, Outcome
 from benchmarks.speed.report import Figure, Row, Target, not_run
 from benchmarks.speed.tables import Table
-from hedgerow_common.runner import cores
+from hedgerow_common.runtime.runner import cores
 
 _LIBRARIES = ("oneDAL", "XGBoost", "LightGBM", "YDF")
 NOT_RUN = not_run("pooled forests", NOT_INSTALLED)

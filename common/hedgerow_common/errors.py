@@ -1,6 +1,8 @@
 """Failures that a user can act on. Each message gives the cause and the fix.
 
 `reason` crosses the wire beside the message, so a caller gets the same class that the service raised.
+A message names an option by its Python keyword in backticks, with any value after `=`. Only the command
+line spells flags.
 """
 
 from typing import ClassVar

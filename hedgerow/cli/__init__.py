@@ -1,16 +1,27 @@
 """The `hedgerow` command. Each command imports what it needs when it runs, so that `--help` and `status` are quick."""
 
 import os
-import sqlite3
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from hedgerow.cli import clients, data_sets, jobs, models, peers, records, scoring, service, training
+from hedgerow.cli.flags import spelled
 from hedgerow_common.errors import HedgerowError
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HedgerowError as error:
+            raise type(error)(spelled(str(error))) from None
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Tree models trained across organisations. Try `hedgerow demo`.",
     no_args_is_help=True,
     add_completion=False,
@@ -51,5 +62,3 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else "."))
-    except sqlite3.Error as error:
-        sys.exit(f"Error: cannot use the home's state: {error}. Check its disk space and permissions.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from hedgerow.cli.options import AsJson, HomePath, administration
+from hedgerow.cli.options import AsJson, HomePath, active_administration
 from hedgerow.cli.output import print_rows
 
 app = Typer()
@@ -23,7 +23,7 @@ def add(
     days: Annotated[int | None, Option(help="How long it is valid: 365 by default.")] = None,
 ) -> None:
     """Issue a certificate. Adding a name again renews it: a second one, with the same rights and days unless given."""
-    issued = administration(home).add_client(name, output, predict_only, days)
+    issued = active_administration(home).add_client(name, output, predict_only, days)
     rights = "only score" if issued.predict_only else "score, and train, export and delete models"
     print(f"Wrote ca.pem, cert.pem and key.pem to {output}. Keep key.pem secret.")
     print(f"{name} may {rights}, until {issued.expires}.")
@@ -32,11 +32,11 @@ def add(
 @app.command()
 def revoke(name: str, home: HomePath) -> None:
     """Refuse all of an application's certificates, from its next request."""
-    administration(home).revoke_client(name)
+    active_administration(home).revoke_client(name)
     print(f"Revoked {name}.")
 
 
 @app.command("list")
 def list_clients(home: HomePath, as_json: AsJson = False) -> None:
     """Show the certificates issued."""
-    print_rows(administration(home).clients(), as_json, "No clients. Add one with `hedgerow client add`.")
+    print_rows(active_administration(home).clients(), as_json, "No clients. Add one with `hedgerow client add`.")

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
-from hedgerow.cli import options, views
-from hedgerow.cli.options import AsJson, HomePath, administration
+from hedgerow.cli import data_set_views, options
+from hedgerow.cli.options import AsJson, HomePath, passive_administration
 from hedgerow.cli.output import print_json, print_rows, progress_bars
-from hedgerow_common.columns import name_key
 from hedgerow_common.errors import InputError
-from hedgerow_common.id_rules import IdRule
-from hedgerow_common.tables.source import Source
+from hedgerow_common.tables.sources.source import Source
+from hedgerow_common.tables.values.columns import name_key
+from hedgerow_common.tables.values.id_rules import IdRule
 
 if TYPE_CHECKING:
-    from hedgerow_passive.loading import Cutting
+    from hedgerow_passive.data_sets.loading import Cutting
 
 app = Typer()
 
@@ -59,14 +59,16 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Load a table and fix its cut table. Nothing is shared until a peer is granted it."""
-    from hedgerow_passive import loading
+    from hedgerow_passive.data_sets import loading
 
     source = Source(table, encoding, sheet, query, decimal, date_order)
     cutting = _cutting(columns, drop, categorical, codes, buckets, min_bucket, epsilon)
     with progress_bars() as progress:
         progress("read", 0)
-        loaded = loading.add(administration(home).passive, name, source, id_column, normalise, cutting, as_of, progress)
-    print_json(loaded) if as_json else print(views.loaded(loaded))
+        loaded = loading.add(
+            passive_administration(home).state, name, source, id_column, normalise, cutting, as_of, progress
+        )
+    print_json(loaded) if as_json else print(data_set_views.loaded(loaded))
 
 
 @app.command()
@@ -94,7 +96,7 @@ def update(
     as_json: AsJson = False,
 ) -> None:
     """Load a new snapshot, check it against the current one, and swap it in once its tags are ready."""
-    from hedgerow_passive import refreshing
+    from hedgerow_passive.data_sets import refreshing
 
     source = Source(table, encoding, sheet, query, decimal, date_order)
     cut_options = (columns, drop, categorical, codes, buckets, min_bucket, epsilon)
@@ -103,18 +105,18 @@ def update(
     cutting = _cutting(*cut_options) if new_cuts else None
     with progress_bars() as progress:
         progress("read", 0)
-        loaded = refreshing.update(administration(home).passive, name, source, as_of, cutting, force, progress)
-    print_json(loaded) if as_json else print(views.loaded(loaded))
+        loaded = refreshing.update(passive_administration(home).state, name, source, as_of, cutting, force, progress)
+    print_json(loaded) if as_json else print(data_set_views.loaded(loaded))
 
 
 @app.command()
 def rollback(name: Name, home: HomePath, as_json: AsJson = False) -> None:
     """Undo the last update. People who were erased since then stay erased."""
-    from hedgerow_passive import refreshing
+    from hedgerow_passive.data_sets import refreshing
 
     with progress_bars() as progress:
-        result = refreshing.roll_back(administration(home).passive, name, progress)
-    print_json(result) if as_json else print(views.rolled_back(result))
+        result = refreshing.roll_back(passive_administration(home).state, name, progress)
+    print_json(result) if as_json else print(data_set_views.rolled_back(result))
 
 
 @app.command()
@@ -124,9 +126,9 @@ def retire(
     cut_table: Annotated[str | None, Argument(help="By default, every cut table but the latest.")] = None,
 ) -> None:
     """Stop serving an older cut table. Models trained on it can no longer score."""
-    from hedgerow_passive import refreshing
+    from hedgerow_passive.data_sets import refreshing
 
-    print(f"Retired cut table {', '.join(refreshing.retire(administration(home).passive, name, cut_table))}.")
+    print(f"Retired cut table {', '.join(refreshing.retire(passive_administration(home).state, name, cut_table))}.")
 
 
 def _cutting(
@@ -136,8 +138,8 @@ def _cutting(
     codes: list[str] | None,
     *disclosure: list[str] | None,
 ) -> "Cutting":
-    from hedgerow_passive.disclosure import Choices
-    from hedgerow_passive.loading import Cutting
+    from hedgerow_passive.data_sets.disclosure import Choices
+    from hedgerow_passive.data_sets.loading import Cutting
 
     parsers: dict[str, Callable[[str], Any]] = {
         "buckets": int,
@@ -163,10 +165,10 @@ def _cutting(
 @app.command()
 def show(name: Name, home: HomePath, as_json: AsJson = False) -> None:
     """Preview what a peer that is granted this data set would learn."""
-    from hedgerow_passive.preview import preview
+    from hedgerow_passive.data_sets.preview import preview
 
-    shown = preview(administration(home).passive, name)
-    print_json(shown) if as_json else print(views.preview(shown))
+    shown = preview(passive_administration(home).state, name)
+    print_json(shown) if as_json else print(data_set_views.preview(shown))
 
 
 @app.command()
@@ -182,15 +184,15 @@ def publish(
     describe: Annotated[list[str] | None, Option(metavar="COLUMN=TEXT", help="Publish a description. Repeats.")] = None,
 ) -> None:
     """Let peers see columns' names or descriptions, which are otherwise opaque."""
-    from hedgerow_passive import data_sets
+    from hedgerow_passive.data_sets import catalogue
 
-    state = administration(home).passive
-    known = set(map(name_key, data_sets.column_names(state, name)))
+    state = passive_administration(home).state
+    known = set(map(name_key, catalogue.column_names(state, name)))
     names = dict(_assignment(text, known) for text in columns or [])
     descriptions = dict(_assignment(text, known) for text in describe or [])
     if not (names or descriptions) or None in descriptions.values():
         raise InputError("Name the columns to publish, or give --describe COLUMN=TEXT.")
-    data_sets.publish(state, name, names, descriptions)
+    catalogue.publish(state, name, names, descriptions)
     print(f"Published. Models trained from now on carry these names; `hedgerow dataset show {name}` lists them.")
 
 
@@ -215,10 +217,11 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase people from every snapshot, and keep them out of later ones. Exits with 3 if none of them was held."""
-    from hedgerow_passive import data_sets, erasure
+    from hedgerow_passive.access import erasure
+    from hedgerow_passive.data_sets import catalogue
 
-    state, words = administration(home).passive, words or []
-    names, ids = (data_sets.names(state), words) if every else (words[:1], words[1:])
+    state, words = passive_administration(home).state, words or []
+    names, ids = (catalogue.names(state), words) if every else (words[:1], words[1:])
     ids += id_options or []
     if not ids and not file:
         raise InputError("Give the data set or --all, and the ids to forget or --file.")
@@ -229,29 +232,29 @@ def forget(
     if as_json:
         print_json({"held": held, "data_sets": erased} if every else erased[names[0]])
     else:
-        print(views.erased(erased))
+        print(data_set_views.erased(erased))
     raise Exit(0 if held else _NOBODY_FOUND)
 
 
 @app.command()
 def remove(name: Name, home: HomePath) -> None:
     """Delete a data set with its cut tables and grants. Models trained on it can no longer score."""
-    from hedgerow_passive import data_sets
+    from hedgerow_passive.data_sets import catalogue
 
-    data_sets.remove(administration(home).passive, name)
+    catalogue.remove(passive_administration(home).state, name)
     print(f"Removed {name}.")
 
 
 @app.command("list")
 def list_data_sets(home: HomePath, as_json: AsJson = False) -> None:
     """Show each data set's snapshots. The last of each is the current one."""
-    from hedgerow_passive import data_sets, snapshots
+    from hedgerow_passive.data_sets import catalogue, snapshots
 
-    state = administration(home).passive
+    state = passive_administration(home).state
     rows = [
         {"data_set": name, **snapshot.summary}
-        for name in data_sets.names(state)
-        for cut_table in data_sets.get(state, name).cut_tables
+        for name in catalogue.names(state)
+        for cut_table in catalogue.get(state, name).cut_tables
         for snapshot in snapshots.served(state, cut_table)
     ]
     print_rows(rows, as_json, "No data sets. Add one with `hedgerow dataset add`.")

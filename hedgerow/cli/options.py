@@ -10,11 +10,14 @@ from typer import Argument, Option
 
 from hedgerow.cli.output import progress_bars, remark
 from hedgerow_common.errors import InputError
-from hedgerow_common.home import Home
+from hedgerow_common.runtime.runner import limit_threads
+from hedgerow_common.storage.home import Home
 
 if TYPE_CHECKING:
-    from hedgerow.administration import Administration
     from hedgerow.client import Client
+    from hedgerow_active.app.administration import ActiveAdministration
+    from hedgerow_common.administration import Administration
+    from hedgerow_passive.app.operator import PassiveAdministration
 
 HomePath = Annotated[Path, Option("--home", envvar="HEDGEROW_HOME", help="The organisation's home folder.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -67,15 +70,40 @@ def listed(values: list[str] | None) -> list[str]:
     return [name.strip() for row in csv.reader(values or [], skipinitialspace=True) for name in row if name.strip()]
 
 
-def administration(home: Path) -> "Administration":
-    from hedgerow.administration import Administration
+def open_home(path: Path) -> Home:
+    """A command works within the home's `threads`, as its service does."""
+    home = Home.open(path)
+    limit_threads(home.settings.threads)
+    return home
 
-    return Administration(Home.open(home), lambda what: remark(f"Waiting for {what}…"))
+
+def administration(home: Path) -> "Administration":
+    """For the commands that both parties have."""
+    if Home.open(home).is_active:
+        return active_administration(home)
+    return passive_administration(home)
+
+
+def active_administration(home: Path) -> "ActiveAdministration":
+    from hedgerow_active.app.administration import ActiveAdministration
+
+    return ActiveAdministration(open_home(home), _say_waiting)
+
+
+def passive_administration(home: Path) -> "PassiveAdministration":
+    from hedgerow_passive.app.operator import PassiveAdministration
+
+    return PassiveAdministration(open_home(home), _say_waiting)
+
+
+def _say_waiting(what: str) -> None:
+    remark(f"Waiting for {what}…")
 
 
 @contextmanager
 def connected(home: Path, **callbacks: Any) -> "Iterator[Client]":
     from hedgerow.client import Client
 
+    open_home(home)
     with progress_bars() as progress, Client(home, progress=progress, **callbacks) as client:
         yield client

@@ -124,3 +124,14 @@ def progress_bars() -> Iterator[Callable[[str, float], None]]:
                 bars.update(bars.task_ids[0], total=1, completed=done)
 
         yield show
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def column_notes(described: list[dict[str, str]]) -> str:
+    """In a long list, the columns with something to say come first."""
+    if len(described) > LONG_TABLE:
+        described = sorted(described, key=lambda column: not column["notes"])
+    return table(described, "No columns.", LONG_TABLE)

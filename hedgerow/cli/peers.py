@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from hedgerow.cli.options import AsJson, HomePath, administration, listed
+from hedgerow.cli.options import AsJson, HomePath, administration, listed, passive_administration
 from hedgerow.cli.output import print_rows, progress_bars
 from hedgerow_common.errors import InputError
 from hedgerow_common.names import printable
 
 if TYPE_CHECKING:
-    from hedgerow_passive.state import State
+    from hedgerow_passive.store.state import State
 
 app = Typer()
 
@@ -50,10 +50,13 @@ def add(
     if address and not admin.home.is_active:
         raise InputError("A passive party never connects to its peers, so it takes no --address.")
     granted = []
-    with admin.database.transaction():
+    if not (data_sets or columns or expires or daily_ids is not None or live_ids is not None):
         peer = admin.add_peer(certificate, address, name, replace, fingerprint)
-        if data_sets or columns or expires or daily_ids is not None or live_ids is not None:
-            granted = _grant(admin.passive, peer.name, data_sets, columns, expires, daily_ids, live_ids)
+    else:
+        passive = passive_administration(home)
+        with passive.state.database.transaction():
+            peer = passive.add_peer(certificate, address, name, replace, fingerprint)
+            granted = _grant(passive.state, peer.name, data_sets, columns, expires, daily_ids, live_ids)
     checked = "Its fingerprint is the one that you gave."
     if not fingerprint:
         checked = "Without --fingerprint it is unchecked: compare this with the one that its operator sees."
@@ -73,7 +76,7 @@ def grant(
     """Passive: make or change a peer's grants. What is not given stays as it was, also after a revocation."""
     if not data_sets and daily_ids is None and live_ids is None:
         raise InputError("Give --dataset, --daily-ids or --live-ids.")
-    state = administration(home).passive
+    state = passive_administration(home).state
     with state.database.transaction():
         granted = _grant(state, peer, data_sets, columns, expires, daily_ids, live_ids)
     print(*granted, sep="\n")
@@ -88,7 +91,8 @@ def _grant(
     daily_ids: int | None,
     live_ids: int | None,
 ) -> list[str]:
-    from hedgerow_passive import grants, preview, quota
+    from hedgerow_passive.access import grants, quota
+    from hedgerow_passive.data_sets import preview
 
     if (columns or expires) and not data_sets:
         raise InputError("--columns and --expires belong to a grant: add --dataset.")
@@ -106,9 +110,9 @@ def _grant(
 @app.command()
 def revoke(peer: PeerName, data_set: Annotated[str, Option("--dataset")], home: HomePath) -> None:
     """Passive: withdraw one grant."""
-    from hedgerow_passive import grants
+    from hedgerow_passive.access import grants
 
-    grants.revoke(administration(home).passive, peer, data_set)
+    grants.revoke(passive_administration(home).state, peer, data_set)
     print(f"{peer} may no longer use {data_set}.")
 
 
@@ -122,10 +126,10 @@ def remove(peer: PeerName, home: HomePath) -> None:
 @app.command("rotate-key")
 def rotate_key(peer: PeerName, home: HomePath) -> None:
     """Passive: replace a peer's OPRF keys, so that the lookups it has kept say nothing about later snapshots."""
-    from hedgerow_passive import grants
+    from hedgerow_passive.access import grants
 
     with progress_bars() as progress:
-        rotated = grants.rotate_keys(administration(home).passive, peer, lambda done: progress("tags", done))
+        rotated = grants.rotate_keys(passive_administration(home).state, peer, lambda done: progress("tags", done))
     print(f"Rotated {peer}'s key for: {', '.join(rotated) or 'nothing, since it has no grant'}.")
 
 
@@ -138,20 +142,25 @@ def list_peers(home: HomePath, as_json: AsJson = False) -> None:
         if admin.home.is_active:
             rows.append({"peer": peer.name, "address": peer.address, "fingerprint": peer.fingerprint})
             continue
-        from hedgerow_passive import grants, quota
+        from hedgerow_passive.access import grants, quota
 
         held = [
             {
                 "data_set": grant.data_set,
                 "columns": grant.column_names if as_json else len(grant.column_names),
                 "expires": grant.expires,
-                "tags": grants.tags_state(admin.passive, grant),
+                "tags": grants.tags_state(passive_administration(home).state, grant),
             }
-            for grant in grants.every(admin.passive)
+            for grant in grants.every(passive_administration(home).state)
             if grant.peer == peer.name
         ]
         for one in held or [dict.fromkeys(["data_set", "columns", "expires", "tags"])]:
             rows.append(
-                {"peer": peer.name, **one, **vars(quota.of(admin.passive, peer.name)), "fingerprint": peer.fingerprint}
+                {
+                    "peer": peer.name,
+                    **one,
+                    **vars(quota.of(passive_administration(home).state, peer.name)),
+                    "fingerprint": peer.fingerprint,
+                }
             )
     print_rows(rows, as_json, "No peers. Add one with `hedgerow peer add`.")

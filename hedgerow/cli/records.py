@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from hedgerow.cli.options import AsJson, HomePath, administration
+from hedgerow.cli.options import AsJson, HomePath, administration, passive_administration
 from hedgerow.cli.output import print_json_list, print_rows, remark, table
 from hedgerow_common import clock
 
@@ -32,11 +32,11 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Passive: the record of peers' requests."""
-    from hedgerow_passive.audit import Record, records
+    from hedgerow_passive.access.audit import Record, records
 
     most = last or (None if person or since else 1_000)
     day = clock.check_day(since, "--since") if since else ""
-    pages = records(administration(home).passive, person, peer, day, most)
+    pages = records(passive_administration(home).state, person, peer, day, most)
     first = next(pages, [])
     if len(first) == most and not last:
         remark(f"These are the latest {most:,} requests. --since or --last gives more.")

@@ -9,7 +9,7 @@ from hedgerow.cli import options, views
 from hedgerow.cli.options import AsJson, HomePath, ModelName, connected
 from hedgerow.cli.output import plain, print_json, remark
 from hedgerow_common.errors import InputError
-from hedgerow_common.tables.source import Source
+from hedgerow_common.tables.sources.source import Source
 
 app = Typer()
 

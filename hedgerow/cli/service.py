@@ -6,9 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from hedgerow.cli.flags import spelled
 from hedgerow.cli.options import AsJson, HomePath, administration
 from hedgerow.cli.output import print_json
-from hedgerow_common.home import Home, Role, Settings
+from hedgerow_common.runtime.runner import limit_threads
+from hedgerow_common.storage.home import Home, Role, Settings
 
 app = Typer()
 
@@ -43,7 +45,7 @@ def init(
     ] = Settings.metrics,
 ) -> None:
     """Make an organisation's home, with its own certificate authority."""
-    from hedgerow_common import certificates, identity
+    from hedgerow_common.trust import certificates, identity
 
     listen = listen or ("127.0.0.1:7000" if role == Role.ACTIVE else "127.0.0.1:7001")
     made = identity.create_home(home, Settings(role.value, name, listen, metrics, hostname or []))
@@ -64,10 +66,11 @@ def serve(
     opened = Home.open(home)
     settings = opened.settings
     settings = replace(settings, scheduler=scheduler or settings.scheduler, threads=threads or settings.threads)
+    limit_threads(settings.threads)
     if opened.is_active:
-        from hedgerow_active.server import serve
+        from hedgerow_active.api.server import serve
     else:
-        from hedgerow_passive.server import serve
+        from hedgerow_passive.api.server import serve
     serve(replace(opened, settings=settings))
 
 
@@ -78,7 +81,7 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Exit 0 if this home's service is ready."""
-    from hedgerow_common.checks import own_fingerprint, own_service
+    from hedgerow_common.rpc.health import own_fingerprint, own_service
 
     opened = Home.open(home)
     check, settings = own_service(opened, wait), opened.settings
@@ -108,7 +111,9 @@ def doctor(home: HomePath, as_json: AsJson = False) -> None:
     else:
         for check in checks:
             verdict = "soon " if check.fix else "ok   "
-            print(f"{verdict if check.ok else 'FAULT'}  {check.subject}: {check.finding}. {check.fix}".rstrip())
+            print(
+                f"{verdict if check.ok else 'FAULT'}  {check.subject}: {check.finding}. {spelled(check.fix)}".rstrip()
+            )
     raise Exit(0 if all(check.ok for check in checks) else 1)
 
 
@@ -126,6 +131,6 @@ def renew(
 @app.command("compile", hidden=True)
 def compile_kernels() -> None:
     """Fill the kernel cache, so that the first start is as quick as later ones."""
-    from hedgerow_active.warm import warm_up
+    from hedgerow_active.app.start_up import warm_up
 
     warm_up()

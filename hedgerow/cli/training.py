@@ -8,7 +8,7 @@ from hedgerow.cli import options, views
 from hedgerow.cli.options import AsJson, HomePath, connected, listed
 from hedgerow.cli.output import print_json, remark
 from hedgerow_common.errors import InputError
-from hedgerow_common.tables.source import Source
+from hedgerow_common.tables.sources.source import Source
 
 app = Typer()
 

@@ -10,9 +10,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives.hashes import SHA256
 
 from hedgerow.demo.terminal import free_ports
-from hedgerow_common import certificates, cluster
 from hedgerow_common.errors import InputError, UnavailableError
-from hedgerow_common.home import Settings
+from hedgerow_common.runtime import cluster
+from hedgerow_common.storage.home import Settings
+from hedgerow_common.trust import certificates
 from tests.support import tables
 from tests.support.dask import dask_cluster
 from tests.support.market import Market

@@ -9,8 +9,8 @@ import pytest
 
 from hedgerow_common import clock
 from hedgerow_common.errors import ConflictError, DeniedError, InputError, QuotaError
-from hedgerow_common.id_rules import IdRule
-from hedgerow_common.ids import digest_id
+from hedgerow_common.tables.values.id_rules import IdRule
+from hedgerow_common.tables.values.ids import digest_id
 from hedgerow_common.v1 import model_service_pb2 as pb
 from tests.support.parties import eventually
 from tests.support.tables import as_rows, replaced, shuffled

@@ -11,8 +11,8 @@ import pytest
 import tests.support
 from hedgerow import Client
 from hedgerow_common.errors import InputError
-from hedgerow_common.id_rules import IdRule
-from hedgerow_common.ids import digest_id
+from hedgerow_common.tables.values.id_rules import IdRule
+from hedgerow_common.tables.values.ids import digest_id
 from tests.support import tables
 from tests.support.market import Market
 from tests.support.parties import World, eventually

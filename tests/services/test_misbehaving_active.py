@@ -11,11 +11,11 @@ import pytest
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
 from grpc_reflection.v1alpha.reflection_pb2_grpc import ServerReflectionStub
 
-from hedgerow_common import digests, limits
-from hedgerow_common.id_rules import IdRule
-from hedgerow_common.ids import digest_id, digest_ids
-from hedgerow_common.psi import kkrt, oprf
+from hedgerow_common import limits
+from hedgerow_common.psi import digests, kkrt, oprf
 from hedgerow_common.rpc.parts import pack
+from hedgerow_common.tables.values.id_rules import IdRule
+from hedgerow_common.tables.values.ids import digest_id, digest_ids
 from hedgerow_common.v1 import split_service_pb2 as pb
 from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceStub
 from tests.support import tables

@@ -11,9 +11,9 @@ from hedgerow_common.errors import HedgerowError, LimitError, ProtocolError
 from hedgerow_common.v1 import model_service_pb2
 from hedgerow_common.v1 import split_service_pb2 as pb
 from hedgerow_common.v1.split_service_pb2_grpc import add_SplitServiceServicer_to_server
-from hedgerow_passive.server import guarded_server
-from hedgerow_passive.service import SplitService
-from hedgerow_passive.state import State
+from hedgerow_passive.api.server import guarded_server
+from hedgerow_passive.api.split_service import SplitService
+from hedgerow_passive.store.state import State
 from tests.support.tables import as_rows
 
 MEBIBYTE = bytes(limits.PART_BYTES)

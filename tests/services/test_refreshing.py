@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 import pytest
 
 from hedgerow_common.errors import ConflictError, InputError, NotFoundError
-from hedgerow_common.id_rules import IdRule
-from hedgerow_common.ids import digest_id
+from hedgerow_common.tables.values.id_rules import IdRule
+from hedgerow_common.tables.values.ids import digest_id
 from tests.support.tables import as_rows, replaced
 
 

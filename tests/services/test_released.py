@@ -187,7 +187,7 @@ def test_a_failed_migration_changes_nothing(before, world, monkeypatch):
     shop = before.copy(world, "shop")
     whole = dumped()
     with monkeypatch.context() as patch, pytest.raises(StorageError, match="in the middle"):
-        patch.setattr("hedgerow_common.cuts.with_counts", fail)
+        patch.setattr("hedgerow_common.tables.buckets.cuts.with_counts", fail)
         shop.run("dataset", "list")
     assert dumped() == whole
     assert len(shop.json("dataset", "list")) == 2

@@ -2,8 +2,8 @@
 
 import grpc
 
-from hedgerow_common import certificates, identity
 from hedgerow_common.rpc.transport import PROTOCOL_VERSION, open_channel
+from hedgerow_common.trust import certificates, identity
 from hedgerow_common.v1 import split_service_pb2 as pb
 
 

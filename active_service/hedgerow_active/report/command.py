@@ -3,8 +3,8 @@
 import shlex
 
 from hedgerow_active.report.readings import own_columns
-from hedgerow_active.settings import is_per_node
-from hedgerow_common.columns import Kind
+from hedgerow_active.training.completion import is_per_node
+from hedgerow_common.tables.values.columns import Kind
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 

@@ -4,7 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hedgerow_active.report import charts, formats, readings
 from hedgerow_active.report.command import train_command
-from hedgerow_active.settings import is_per_node
+from hedgerow_active.training.completion import is_per_node
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 _TEMPLATES = Environment(

@@ -16,12 +16,12 @@ from benchmarks.speed.federation import MIN_LEAF, Run
 from benchmarks.speed.peers.messages import LABEL, timed
 from benchmarks.speed.report import Figure, Row, Target, not_run
 from benchmarks.speed.tables import LARGE, MEDIUM
-from hedgerow_active.trees import inputs
-from hedgerow_active.trees.forest import grow_forest
-from hedgerow_active.trees.walk import predict
-from hedgerow_common.columns import Kind
-from hedgerow_common.cuts import MAX_BUCKETS, cut
-from hedgerow_common.runner import threads
+from hedgerow_active.learners.trees import inputs
+from hedgerow_active.learners.trees.depth_first import grow_forest
+from hedgerow_active.learners.trees.walk import predict
+from hedgerow_common.runtime.runner import threads
+from hedgerow_common.tables.buckets.cuts import MAX_BUCKETS, cut
+from hedgerow_common.tables.values.columns import Kind
 
 _PASSIVE_BUCKETS = 32
 _REASONS = 3

@@ -7,11 +7,11 @@ match ids that it has never seen, and would be told their digests.
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_common.digests import Digests
-from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.blake2b import hash_rows
 from hedgerow_common.psi.cuckoo import HASHES
+from hedgerow_common.psi.digests import Digests
 from hedgerow_common.psi.prg import Words
+from hedgerow_common.runtime.kernels import kernel
 
 Tags = NDArray[np.uint8]  # (n, width)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.prg import Words
+from hedgerow_common.runtime.kernels import kernel
 
 
 @kernel

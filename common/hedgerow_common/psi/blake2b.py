@@ -7,9 +7,9 @@ from llvmlite import binding
 from numba import types
 from numpy.typing import NDArray
 
-from hedgerow_common.digests import DIGEST_BYTES, Digests
-from hedgerow_common.kernels import kernel
 from hedgerow_common.psi import sodium
+from hedgerow_common.psi.digests import DIGEST_BYTES, Digests
+from hedgerow_common.runtime.kernels import kernel
 
 # Linked by name, so that the cached kernel holds no address.
 binding.add_symbol("hedgerow_blake2b", sodium.address("crypto_generichash_blake2b"))

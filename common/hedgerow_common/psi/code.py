@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.prg import Words
+from hedgerow_common.runtime.kernels import kernel
 
 BITS = 512
 WORDS = BITS // 64

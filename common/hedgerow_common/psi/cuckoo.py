@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_common.digests import Digests
-from hedgerow_common.kernels import kernel
+from hedgerow_common.psi.digests import Digests
+from hedgerow_common.runtime.kernels import kernel
 
 HASHES = 3
 BIN_MULTIPLE = 64  # the bit matrices are transposed in whole words

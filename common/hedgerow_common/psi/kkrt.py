@@ -18,14 +18,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_common.digests import Digests, keyed, unique
 from hedgerow_common.errors import ProtocolError
 from hedgerow_common.psi import base_ot, bin_tags, code, cuckoo, extension
 from hedgerow_common.psi.cuckoo import bins_for
+from hedgerow_common.psi.digests import Digests, keyed, unique
 from hedgerow_common.psi.prg import SEED_BYTES, Stream, Words
 from hedgerow_common.psi.shuffle import shuffled
 from hedgerow_common.psi.sodium import ELEMENT_BYTES
-from hedgerow_common.runner import threads
+from hedgerow_common.runtime.runner import threads
 
 __all__ = ["answer", "ask", "bins_for", "frames_in_answer"]
 

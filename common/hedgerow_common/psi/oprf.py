@@ -2,9 +2,9 @@
 
 from hashlib import sha512
 
-from hedgerow_common.digests import DIGEST_BYTES, Digests, from_bytes
 from hedgerow_common.errors import ProtocolError
 from hedgerow_common.psi import sodium
+from hedgerow_common.psi.digests import DIGEST_BYTES, Digests, from_bytes
 
 ELEMENT_BYTES = sodium.ELEMENT_BYTES
 

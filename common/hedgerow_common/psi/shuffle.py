@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_common.kernels import kernel
 from hedgerow_common.psi.prg import Stream, Words
+from hedgerow_common.runtime.kernels import kernel
 
 
 def shuffled(count: int, block: int, seed: bytes) -> Iterator[NDArray[np.uint32]]:

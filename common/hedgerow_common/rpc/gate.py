@@ -13,7 +13,7 @@ import grpc
 from hedgerow_common import limits
 from hedgerow_common.errors import DeniedError, HedgerowError, ProtocolError, UnavailableError
 from hedgerow_common.rpc.status import abort
-from hedgerow_common.telemetry import explain, observed
+from hedgerow_common.runtime.telemetry import explain, observed
 
 STRANGER = "(stranger)"
 

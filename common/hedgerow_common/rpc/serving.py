@@ -13,13 +13,14 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
-from hedgerow_common import identity, locks
-from hedgerow_common.database import Database
 from hedgerow_common.errors import ConflictError
-from hedgerow_common.files import write_file
-from hedgerow_common.home import Home
 from hedgerow_common.names import split_address
-from hedgerow_common.telemetry import explain, log
+from hedgerow_common.runtime.telemetry import explain, log
+from hedgerow_common.storage import locks
+from hedgerow_common.storage.database import Database
+from hedgerow_common.storage.files import write_file
+from hedgerow_common.storage.home import Home
+from hedgerow_common.trust import identity
 
 DRAIN_SECONDS = 20
 _TURN_SECONDS = 0.5
@@ -102,7 +103,7 @@ def _serve_metrics(home: Home) -> str:
         http, _ = start_http_server(port, host)
     except OSError as error:
         raise ConflictError(
-            f"Cannot serve metrics on {home.settings.metrics}: {error.strerror}. Change `metrics` in hedgerow.toml."
+            f"Cannot serve metrics on {home.settings.metrics}: {error.strerror}. Change it in hedgerow.toml."
         ) from None
     url = f"http://{home.settings.metrics.rpartition(':')[0]}:{http.server_port}/metrics"
     write_file(home.metrics_url, url.encode())

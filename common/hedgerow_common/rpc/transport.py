@@ -8,11 +8,11 @@ from typing import Any
 
 import grpc
 
-from hedgerow_common import identity
-from hedgerow_common.certificates import pem
 from hedgerow_common.errors import ConflictError
-from hedgerow_common.home import Home
 from hedgerow_common.limits import MAX_PREDICT_BYTES
+from hedgerow_common.storage.home import Home
+from hedgerow_common.trust import identity
+from hedgerow_common.trust.certificates import pem
 
 PROTOCOL_VERSION = 1
 _SERVER_THREADS = 2048  # made on demand; each open stream holds one

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from hedgerow_common.columns import Kind, listed_names, name_key
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.limits import MAX_COLUMNS
-from hedgerow_common.tables.cells import quoted
-from hedgerow_common.tables.raw import UNNAMED_ID, Raw, is_unnamed, means_unnamed
+from hedgerow_common.tables.sources.raw import UNNAMED_ID, Raw, is_unnamed, means_unnamed
+from hedgerow_common.tables.values.cells import quoted
+from hedgerow_common.tables.values.columns import Kind, listed_names, name_key
 
 _LISTED_NAMES = 8
 

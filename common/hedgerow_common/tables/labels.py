@@ -13,15 +13,15 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.limits import MAX_CLASSES
-from hedgerow_common.tables import arrays
-from hedgerow_common.tables.cells import NUMBERS, quoted
-from hedgerow_common.tables.features import Column, check_scan, mostly_parsed
-from hedgerow_common.tables.numbers import TRUTHS, parse_number
 from hedgerow_common.tables.reader import Table, kind_of
-from hedgerow_common.tables.scanning import scan
+from hedgerow_common.tables.values import buffers
+from hedgerow_common.tables.values.cells import NUMBERS, quoted
+from hedgerow_common.tables.values.columns import Kind, name_key
+from hedgerow_common.tables.values.features import Column, check_scan, mostly_parsed
+from hedgerow_common.tables.values.numbers import TRUTHS, parse_number
+from hedgerow_common.tables.values.scanning import scan
 
 _PLAINLY_CLASSES = 10
 _RARE_SHARE = 0.05  # of a class's rows: a class with fewer, and nearly the same name, may be a slip
@@ -79,7 +79,7 @@ def _problem(column: Column, problem: str) -> InputError:
 
 def _numbers(column: Column, task: Task | None) -> NDArray[np.float64] | None:
     if kind_of(column.cells) == Kind.NUMBER:
-        return np.concatenate([np.empty(0), *map(arrays.floats, column.cells.chunks)])
+        return np.concatenate([np.empty(0), *map(buffers.floats, column.cells.chunks)])
     if task not in (None, Task.REGRESSION):
         return None
     found = scan(column.cells, NUMBERS, ".", math.inf)
@@ -141,14 +141,14 @@ def _classification(column: Column, task: Task | None, positive: str | None, cla
     positions = {text: by_name.get(name_key(text), by_key.get(keys[text], math.nan)) for text in rows}
     for text in rows:
         if math.isnan(positions[text]) and _key(text, truths=False) is not None:
-            row = pc.index(texts, arrays.from_strings([text])[0]).as_py()
+            row = pc.index(texts, buffers.from_strings([text])[0]).as_py()
             problem = (
                 f"{quoted(text)} is not one of the model's classes ({_listed(classes)}). Correct or empty the cell."
             )
             raise column.refusal(row, problem)
-    meanings = arrays.from_numpy(np.array(list(positions.values()), np.float64))
+    meanings = buffers.from_numpy(np.array(list(positions.values()), np.float64))
     chunks = meanings.take(pc.index_in(texts, counted.field("values"))).chunks
-    values = np.concatenate([np.empty(0), *map(arrays.floats, chunks)])
+    values = np.concatenate([np.empty(0), *map(buffers.floats, chunks)])
     if np.isnan(values).all():
         raise _problem(column, "no row has a label. Check --label.")
     return Labels(task or (Task.BINARY if len(classes) == 2 else Task.MULTICLASS), tuple(classes), values)

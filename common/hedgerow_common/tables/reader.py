@@ -7,19 +7,27 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from hedgerow_common.columns import Kind, name_key
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.limits import MAX_ROWS
-from hedgerow_common.runner import threads
-from hedgerow_common.tables import typed
+from hedgerow_common.runtime.runner import threads
 from hedgerow_common.tables.binding import Binding, Wanted, bind
-from hedgerow_common.tables.cells import DATES, NOTATIONS, NUMBERS, reads_plainly
-from hedgerow_common.tables.features import Column, Doubt, Feature, check_no_total, read_feature, read_ids, read_label
-from hedgerow_common.tables.opening import opened
-from hedgerow_common.tables.raw import Raw, by_row, unnamed
-from hedgerow_common.tables.source import Source, TableLike
+from hedgerow_common.tables.sources.opening import opened
+from hedgerow_common.tables.sources.raw import Raw, by_row, unnamed
+from hedgerow_common.tables.sources.source import Source, TableLike
 from hedgerow_common.tables.spill import Spill
-from hedgerow_common.tables.typed import kind_of
+from hedgerow_common.tables.values import typed
+from hedgerow_common.tables.values.cells import DATES, NOTATIONS, NUMBERS, reads_plainly
+from hedgerow_common.tables.values.columns import Kind, name_key
+from hedgerow_common.tables.values.features import (
+    Column,
+    Doubt,
+    Feature,
+    check_no_total,
+    read_feature,
+    read_ids,
+    read_label,
+)
+from hedgerow_common.tables.values.typed import kind_of
 
 __all__ = ["Table", "kind_of", "read_table"]
 

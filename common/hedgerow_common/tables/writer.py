@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from hedgerow_common.columns import Kind
 from hedgerow_common.errors import InputError, StorageError
-from hedgerow_common.files import replacing
-from hedgerow_common.tables import arrays, typed
+from hedgerow_common.storage.files import replacing
+from hedgerow_common.tables.values import buffers, typed
+from hedgerow_common.tables.values.columns import Kind
 
 _EXTENSIONS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 _FORMULA = r"^(?:[\s\pZ]*[-=+@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|[\t\r])"
@@ -37,7 +37,7 @@ def check_output(output: Path | None) -> None:
 def write_table(batches: pa.RecordBatchReader | pa.Table, output: Path | None) -> None:
     """With no `output`, CSV goes to standard output."""
     check_output(output)
-    reader = batches.to_reader(arrays.PIECE_ROWS) if isinstance(batches, pa.Table) else batches
+    reader = batches.to_reader(buffers.PIECE_ROWS) if isinstance(batches, pa.Table) else batches
     if output is None:
         sys.stdout.flush()
         _write_delimited(reader, sys.stdout.buffer, ",")
@@ -67,7 +67,7 @@ def _write_parquet(reader: pa.RecordBatchReader, file: IO[bytes]) -> None:
 
 
 def _write_delimited(reader: pa.RecordBatchReader, file: IO[bytes] | gzip.GzipFile, separator: str) -> None:
-    header = _lines([arrays.from_strings([name]) for name in reader.schema.names], separator)
+    header = _lines([buffers.from_strings([name]) for name in reader.schema.names], separator)
     for batch in reader:  # the header waits for the first rows, so that an early failure prints nothing
         file.write(header)
         file.write(_lines(batch.columns, separator))
@@ -77,7 +77,7 @@ def _write_delimited(reader: pa.RecordBatchReader, file: IO[bytes] | gzip.GzipFi
 
 def _lines(columns: list[pa.Array], separator: str) -> bytes:
     columns = [_inert(column) if typed.kind_of(column) == Kind.TEXT else column for column in columns]
-    quotes = any(column.type == pa.string() and arrays.holds(column, _NEEDS_QUOTES) for column in columns)
+    quotes = any(column.type == pa.string() and buffers.holds(column, _NEEDS_QUOTES) for column in columns)
     options = pyarrow.csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="needed" if quotes else "none"
     )
@@ -89,10 +89,10 @@ def _lines(columns: list[pa.Array], separator: str) -> bytes:
 def _inert(column: pa.Array) -> pa.Array:
     """Text with an apostrophe before each cell that a spreadsheet would run."""
     texts = typed.convert(pa.chunked_array([column]), Kind.TEXT).combine_chunks()
-    if not arrays.holds(texts, b"=+-@\t\r\xef"):
+    if not buffers.holds(texts, b"=+-@\t\r\xef"):
         return texts
-    formulas = arrays.matches(texts, _FORMULA)
+    formulas = buffers.matches(texts, _FORMULA)
     if formulas.any():
-        formulas = formulas & ~arrays.matches(texts, _SIGNED_NUMBER)
-        texts = pc.if_else(arrays.from_numpy(formulas), pc.binary_replace_slice(texts, 0, 0, "'"), texts)
+        formulas = formulas & ~buffers.matches(texts, _SIGNED_NUMBER)
+        texts = pc.if_else(buffers.from_numpy(formulas), pc.binary_replace_slice(texts, 0, 0, "'"), texts)
     return texts

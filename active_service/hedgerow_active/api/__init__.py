@@ -1,0 +1,1 @@
+"""gRPC: a message in, one use case, a message out."""

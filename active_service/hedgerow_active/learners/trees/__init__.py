@@ -1,0 +1,1 @@
+"""The format of trees, and the kernels that grow and walk them."""

@@ -1,0 +1,1 @@
+"""From a job's table to a model."""

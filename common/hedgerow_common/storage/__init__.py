@@ -1,0 +1,1 @@
+"""What a home keeps on disk: settings, files, locks and its database."""

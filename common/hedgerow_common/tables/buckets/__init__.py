@@ -1,0 +1,1 @@
+"""From values to buckets, and answers from a table of buckets."""

@@ -1,0 +1,1 @@
+"""Keys, certificates, and the organisations that a home has pinned."""

@@ -1,0 +1,24 @@
+"""Loads the kernels that both parties use, or compiles them the first time, before a request has to wait for that."""
+
+from collections import deque
+
+import numpy as np
+import pyarrow as pa
+
+from hedgerow_common.psi import kkrt
+from hedgerow_common.storage.arrays import read_only
+from hedgerow_common.tables.buckets import nodes
+from hedgerow_common.tables.buckets.cuts import cut
+from hedgerow_common.tables.values.columns import Kind
+from hedgerow_common.tables.values.id_rules import IdRule
+from hedgerow_common.tables.values.ids import digest_ids
+
+
+def warm_exchange() -> None:
+    values = pa.chunked_array([[0.0]])
+    buckets = cut("", Kind.NUMBER, values, 2, 1).buckets(values)
+    nodes.root(buckets[None], np.arange(1), np.arange(1))
+    people = read_only(digest_ids(pa.chunked_array([["0"]]), IdRule.EXACT)[0])
+    frames: deque[bytes] = deque()
+    answers = kkrt.answer(people, kkrt.bins_for(1), frames.popleft)
+    kkrt.ask(people, 1, frames.append, lambda: next(answers))

@@ -1,0 +1,1 @@
+"""The use cases, for the service and the operator's commands alike."""

@@ -1,0 +1,1 @@
+"""Cut tables, snapshots and tags, and how a table becomes them."""

@@ -1,0 +1,135 @@
+"""A snapshot's OPRF tags under one grant's key."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from hedgerow_common.psi import digests, oprf
+from hedgerow_common.psi.digests import Digests
+from hedgerow_common.runtime.runner import Runner
+from hedgerow_common.storage.arrays import mapped
+from hedgerow_common.storage.files import private_folder, replacing
+from hedgerow_passive.data_sets.snapshots import Snapshot
+
+_BLOCK = 65_536  # the work that a restart can lose
+_TASK = 2_048
+_VERSIONS_KEPT = 8
+
+
+@dataclass(frozen=True)
+class Tags:
+    snapshot: Snapshot
+    key_id: str
+    key: bytes
+
+    @property
+    def version(self) -> str:
+        return f"{self.key_id}-{self.snapshot.id}"
+
+    @property
+    def _folder(self) -> Path:
+        return self.snapshot.folder / f"tags-{self.key_id}"
+
+    @property
+    def _by_row(self) -> Path:
+        """Grows as tags are computed, in the order of the snapshot's rows."""
+        return self._folder / "by-row"
+
+    @property
+    def ready(self) -> bool:
+        return (self._folder / "sorted").exists()
+
+    @property
+    def computed(self) -> int:
+        return self._by_row.stat().st_size // digests.DIGEST_BYTES if self._by_row.exists() else 0
+
+    @property
+    def state(self) -> str:
+        return "ready" if self.ready else f"{self.computed / self.snapshot.rows:.0%} computed"
+
+    def sorted(self) -> Digests:
+        return mapped(self._folder / "sorted", np.uint64).reshape(-1, 2)
+
+    def change_since(self, version: str) -> tuple[NDArray[np.bool_], NDArray[np.bool_]] | None:
+        """Which of an earlier version's tags remain, and which of this one's are new; None if it is too old."""
+        return next((_read_change(path) for path in self._changes() if path.suffixes[0] == f".{version}"), None)
+
+    def _changes(self) -> list[Path]:
+        """Named AGE.VERSION.npz, so newest first."""
+        return sorted(self._folder.glob("*.npz"))
+
+    def compute(self, run: Runner, progress: Callable[[float], None], previous: "Tags | None" = None) -> None:
+        """Carry on from where the last attempt stopped. Ids that `previous` has tagged cost no OPRF work."""
+        private_folder(self._folder)
+        # The service computes tags in the background, and a rollback may want the same ones.
+        with FileLock(self._folder / "lock", mode=0o600):
+            if not self.ready:
+                self._compute(run, progress, previous)
+
+    def _compute(self, run: Runner, progress: Callable[[float], None], previous: "Tags | None") -> None:
+        ids = self.snapshot.digests
+        known = previous._finished() if previous else ids[:0]
+        known_ids = previous.snapshot.digests[: len(known)] if previous else ids[:0]
+        self._by_row.touch(mode=0o600)
+        with self._by_row.open("ab") as file:
+            done = len(self._finished())
+            file.truncate(done * digests.DIGEST_BYTES)
+            for start in range(done, len(ids), _BLOCK):
+                block = ids[start : start + _BLOCK]
+                found = digests.find(known_ids, block)
+                tags = np.empty_like(block)
+                tags[found >= 0] = known[found[found >= 0]]
+                new = np.flatnonzero(found < 0)
+                tasks = [new[first : first + _TASK] for first in range(0, len(new), _TASK)]
+                for rows, computed in zip(tasks, run(oprf.tags, self.key, (block[t] for t in tasks)), strict=True):
+                    tags[rows] = computed
+                    progress((start + int(rows[-1])) / len(ids))
+                file.write(tags.data)
+                file.flush()
+                os.fsync(file.fileno())
+        self._publish(previous)
+        progress(1)
+
+    def _finished(self) -> Digests:
+        """The tags of the first rows, without a last block that a crash may have torn."""
+        count = self.snapshot.rows if self.ready else max(self.computed - 1, 0) // _BLOCK * _BLOCK
+        if count == 0:
+            return np.empty((0, 2), np.uint64)
+        return np.asarray(np.memmap(self._by_row, np.uint64, "r", shape=(count, 2)))
+
+    def _publish(self, previous: "Tags | None") -> None:
+        by_row = mapped(self._by_row, np.uint64).reshape(-1, 2)
+        ordered = by_row[digests.order(by_row)]
+        if previous and previous.ready:
+            self._record_changes(previous, ordered)
+        with replacing(self._folder / "sorted") as file:
+            file.write(ordered.data)
+
+    def _record_changes(self, previous: "Tags", ordered: Digests) -> None:
+        """Changes are kept as masks, so that no erased person's tag outlives them."""
+        before = previous.sorted()
+        found = digests.find(before, ordered)
+        new, survives = found < 0, np.zeros(len(before), np.bool_)
+        survives[found[~new]] = True
+        _write_change(self._folder / f"0.{previous.version}.npz", survives, new)
+        for age, path in enumerate(previous._changes()[: _VERSIONS_KEPT - 1], 1):
+            kept, was_new = _read_change(path)
+            kept[kept.copy()] = survives[~was_new]
+            new_since = new.copy()
+            new_since[~new] = was_new[survives]
+            _write_change(self._folder / f"{age}{path.suffixes[0]}.npz", kept, new_since)
+
+
+def _read_change(path: Path) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    with np.load(path) as change:
+        return change["kept"], change["new"]
+
+
+def _write_change(path: Path, kept: NDArray[np.bool_], new: NDArray[np.bool_]) -> None:
+    with replacing(path) as file:
+        np.savez_compressed(file, kept=kept, new=new)

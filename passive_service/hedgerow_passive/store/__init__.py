@@ -1,0 +1,1 @@
+"""What the passive party keeps in its home. All its SQL is here."""

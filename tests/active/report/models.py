@@ -1,0 +1,96 @@
+"""Models' descriptions, filled in by the product's own evaluation from generated predictions."""
+
+from functools import cache
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from hedgerow_active.models import evaluation
+from hedgerow_active.report.page import render
+from hedgerow_active.training.completion import completed
+from hedgerow_common.v1 import model_service_pb2 as pb
+
+HOSTILE = "</svg></pre></title><script>alert(1)</script><img src=x.png> $\\oops{$ '\"`id` &amp; {{7*7}}"
+
+
+def predictions(classes, rows, noises):
+    """The actual outcomes, and then a prediction for each level of noise."""
+    random = np.random.default_rng(0)
+    truth = 2 * random.normal(size=(rows, classes if classes > 2 else 1))
+    seen = [(truth + noise * random.normal(size=truth.shape)) / (1 + noise**2 / 4) for noise in noises]
+    if classes > 2:
+        return (truth + random.gumbel(size=truth.shape)).argmax(axis=1) * 1.0, *(softmax(s, axis=1) for s in seen)
+    if classes == 2:
+        return (random.random(rows) < expit(truth[:, 0] - 2)) * 1.0, *(expit(s - 2) for s in seen)
+    return 1e5 * (truth[:, 0] + random.normal(size=rows)), *(1e5 * s for s in seen)
+
+
+def described(classes=2, *, rows=1000, noises=(1, 3), columns=3, peers=("shop",), text="", **settings):
+    """`columns` is each party's, `noises` are the model's and the baseline's, and `text` ends every free name."""
+    partners = [f"{peer}/customers" for peer in peers]
+    given = {"name": "credit", "id_column": f"phone{text}", "label": f"outcome{text}", "partners": partners}
+    model = pb.Model(
+        model="credit@1",
+        created="2026-03-01T10:00:00Z",
+        settings=completed(pb.TrainSettings(**given | settings)),
+        classes=[f"class{number}{text}" for number in range(classes)],
+        party="bank",
+        rows=10_000,
+        matched=8_000,
+        training_rows=7_000,
+        trees=100,
+        release="0.1.0",
+        warnings=[text] if text else [],
+    )
+    model.settings.task = model.settings.task or {0: "regression", 2: "binary"}.get(classes, "multiclass")
+    if classes == 2:
+        model.settings.positive = model.classes[1]
+    _add_columns(model, peers, columns, text)
+    actual, joint, alone = predictions(classes, rows, noises)
+    model.matched_outcome.extend(evaluation.mean_outcome(actual, classes))
+    model.unmatched_outcome.extend(evaluation.mean_outcome(actual[:50], classes))
+    if model.settings.holdout or model.settings.holdout_after:
+        judge(model, actual, joint, alone)
+    return model
+
+
+def judge(model, actual, joint, alone):
+    classes = len(model.classes)
+    model.metrics.update(evaluation.metrics(actual, joint, classes))
+    model.curves.CopyFrom(evaluation.curves(actual, joint, classes))
+    if not model.settings.no_baseline:
+        model.baseline_metrics.update(evaluation.metrics(actual, alone, classes))
+        model.baseline_curves.CopyFrom(evaluation.curves(actual, alone, classes))
+        model.gain.CopyFrom(evaluation.gain(actual, joint, alone, classes, np.arange(len(actual))))
+
+
+def _add_columns(model, peers, count, text):
+    for number in range(count):
+        model.columns.add(name=f"own{number}{text}", party="bank", kind="number" if number else "text", size=255)
+    for peer in peers:
+        partner = model.partners.add(peer=peer, data_set="customers", cut_table="c0ffee", id_rule="exact")
+        partner.columns.extend(range(count))
+        partner.snapshots.add(id="5eed", rows=50_000, tested=9_900, held=7_900)
+        for number in range(count):
+            model.columns.add(name=f"{peer}/customers/c{number}{text}", party=peer, description=text, size=33)
+    shares = np.random.default_rng(0).dirichlet(np.ones(len(model.columns)))
+    for column, share in zip(model.columns, shares, strict=True):
+        column.importance = share
+        model.importance[column.party] += share
+        if len(model.classes) == 2:
+            column.information_value = share / 2
+
+
+_LONG = "W" * 70 + "过去十二个月的逾期还款次数" * 4
+CASES = {
+    "hostile binary": {"text": HOSTILE, "date_column": HOSTILE, "weight_column": f"w{HOSTILE}"},
+    "hostile multiclass": {"classes": 6, "text": HOSTILE},
+    "long regression": {"classes": 0, "text": _LONG, "peers": ("W" * 63, "商店", "telco")},
+    "100 classes": {"classes": 100, "no_baseline": True, "text": "类"},
+    "4,000 columns": {"columns": 2000, "holdout": 0},
+}
+
+
+@cache
+def page_of(case):
+    return render(described(**CASES[case]))

@@ -1,0 +1,29 @@
+import sqlite3
+from contextlib import closing
+
+from hedgerow_passive.store.state import State
+from tests.support.parties import World
+
+
+def test_nobody_can_write_during_a_checkpoint(tmp_path, monkeypatch):
+    def watched():
+        connection = connect()
+        connection.set_trace_callback(lambda _: outcomes.append(can_write()))
+        return connection
+
+    def can_write():
+        with closing(sqlite3.connect(shop.path / "state/state.db", timeout=0)) as other:
+            try:
+                return bool(other.execute("BEGIN IMMEDIATE"))
+            except sqlite3.OperationalError:
+                return False
+
+    shop, outcomes = World(tmp_path).party("passive", "shop"), []
+    database = State(shop.home).database
+    database.run("INSERT INTO quotas VALUES ('a name to look for', 1, 1)")
+    connect = database._connect
+    monkeypatch.setattr(database, "_connect", watched)
+    database.checkpoint()
+    assert (outcomes, can_write()) == ([False], True)
+    assert b"a name to look for" in (shop.path / "state/state.db").read_bytes()
+    assert database.all("PRAGMA wal_autocheckpoint")[0][0] == 0
