@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from hedgerow import requests
 from hedgerow.connection import Connection
-from hedgerow.requests import Exchange, ScoreOptions, TrainOptions
+from hedgerow.reproduction import train_command
+from hedgerow.requests import ScoreOptions
 from hedgerow.rows import as_row
 from hedgerow_common import limits
 from hedgerow_common.errors import ConflictError, LimitError
+from hedgerow_common.messages import from_message
 from hedgerow_common.rpc.health import is_serving
 from hedgerow_common.rpc.status import error_for
 from hedgerow_common.storage.files import file_pieces, replacing
@@ -26,8 +28,8 @@ from hedgerow_common.v1 import model_service_pb2 as pb
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from hedgerow.comparison import Comparison
     from hedgerow_active.app.administration import ActiveAdministration
+    from hedgerow_active.app.comparison import Comparison
     from hedgerow_common.tables.reader import Table
 
 
@@ -48,7 +50,9 @@ class Client:
         on_read: "Callable[[Table], None]" = lambda table: None,
     ) -> None:
         self._connection = Connection(home, address, credentials)
-        self._calling, self._progress, self._on_read = self._connection.calling, progress, on_read
+        self._calling = self._connection.calling
+        self._progress = progress
+        self._on_read = on_read
 
     def __enter__(self) -> Self:
         return self
@@ -79,9 +83,12 @@ class Client:
         label: str,
         partners: Sequence[str],
         name: str,
-        **options: Unpack[TrainOptions],
+        **options: Any,
     ) -> pb.Model:
-        """Train, and wait for the model. Interrupting the wait cancels the job."""
+        """Train, and wait for the model. Interrupting the wait cancels the job.
+
+        The options are those of `hedgerow train --help`, with underscores.
+        """
         import pyarrow as pa
 
         job = self.submit(table, id=id, label=label, partners=partners, name=name, **options)
@@ -100,7 +107,7 @@ class Client:
         label: str,
         partners: Sequence[str],
         name: str,
-        **options: Unpack[TrainOptions],
+        **options: Any,
     ) -> pb.Job:
         """Queue a job. `partners` are written `peer/data set`."""
         from hedgerow_common.tables.labels import read_labels
@@ -163,7 +170,9 @@ class Client:
         """The same, streamed to a CSV or Parquet file, or with no `output` to standard output."""
         from hedgerow_common.tables.writer import check_output, write_table
 
-        path = None if output is None else Path(output)
+        path = None
+        if output is not None:
+            path = Path(output)
         check_output(path)
         with self._scoring(requests.scoring(*self._prepare(self.describe(model), table, options))) as (summary, reader):
             write_table(reader, path)
@@ -176,7 +185,7 @@ class Client:
         *,
         fallback: bool = False,
         reasons: int = 0,
-        exchange: Exchange = "root",
+        exchange: str = "root",
         force: bool = False,
         timeout: float | None = None,
     ) -> pb.PredictResponse:
@@ -209,7 +218,7 @@ class Client:
         **options: Unpack[ScoreOptions],
     ) -> "Comparison":
         """Metrics on a labelled table; with `against`, two models' on the rows that both score."""
-        from hedgerow.comparison import compare
+        from hedgerow_active.app.comparison import Description, compare
 
         models = [self.describe(name) for name in filter(None, (model, against))]
         if models[0].classes != models[-1].classes:
@@ -224,7 +233,8 @@ class Client:
         with ThreadPoolExecutor(1) as pool:
             others = pool.map(score, range(1, len(models)))
             results = [score(0), *others]
-        return compare(prepared[0][1], models, results)
+        _, labelled = prepared[0]
+        return compare(labelled, [from_message(each, Description) for each in models], results)
 
     def drift(
         self, model: str, table: TableLike, *, id: str | None = None, date: str | None = None
@@ -239,11 +249,10 @@ class Client:
 
     def report(self, model: str, output: str | Path) -> None:
         """Write one self-contained HTML page."""
-        from hedgerow_active.report.page import render
+        from hedgerow_active.app.reports import Description, write_report
 
-        page = render(self.describe(model))
-        with replacing(Path(output), 0o644) as file:
-            file.write(page.encode())
+        described = self.describe(model)
+        write_report(from_message(described, Description), train_command(described), Path(output))
 
     def _prepare(
         self, model: pb.Model, table: TableLike, options: ScoreOptions, label: str | None = None
@@ -251,9 +260,8 @@ class Client:
         from hedgerow_common.tables.reader import read_table
 
         settings = requests.score_settings(model, options)
-        kinds = {column.name: Kind(column.kind) for column in model.columns if column.kind} | role_kinds(
-            settings.date_column
-        )
+        kinds = {column.name: Kind(column.kind) for column in model.columns if column.kind}
+        kinds |= role_kinds(settings.date_column)
         self._progress("read", 0)
         read = read_table(
             table,

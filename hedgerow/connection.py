@@ -20,13 +20,15 @@ _LATE = "The deadline passed before the service answered. Allow it more time, or
 class Connection:
     def __init__(self, home: str | Path | None, address: str | None, credentials: str | Path | None) -> None:
         self.home: Home | None = None
+        home = home or os.environ.get("HEDGEROW_HOME")
         if address and credentials:
             split_address(address)
             ca, certificate, key = (Path(credentials, f"{name}.pem").read_bytes() for name in ("ca", "cert", "key"))
             self.channel = open_channel(address, ca, certificate, key, Use.APPLICATION)
-        elif (home := home or os.environ.get("HEDGEROW_HOME")) and not address and not credentials:
+        elif home and not address and not credentials:
             self.home = Home.open(Path(home)).of(Role.ACTIVE)
-            address, self.channel = self.home.own_address, open_own_channel(self.home)
+            self.channel = open_own_channel(self.home)
+            address = self.home.own_address
         else:
             raise InputError("Give the active party's home, or its address and the folder that `client add` wrote.")
         self._stub = ModelServiceStub(self.channel)

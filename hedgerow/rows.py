@@ -33,7 +33,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinstance(value, datetime):
-        return (value.astimezone(UTC) if value.tzinfo else value).replace(tzinfo=None).isoformat(" ", "seconds")
+        if value.tzinfo:
+            value = value.astimezone(UTC)
+        return value.replace(tzinfo=None).isoformat(" ", "seconds")
     return as_text(value)
 
 

@@ -61,4 +61,6 @@ def main() -> None:
     except HedgerowError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else "."))
+        if error.filename:
+            sys.exit(f"Error: {error.strerror or error}: {error.filename}")
+        sys.exit(f"Error: {error.strerror or error}.")

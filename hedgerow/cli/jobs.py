@@ -3,8 +3,9 @@
 from typer import Typer
 
 from hedgerow.cli import views
+from hedgerow.cli.flags import spelled
 from hedgerow.cli.options import AsJson, HomePath, connected
-from hedgerow.cli.output import plain, print_json, print_rows
+from hedgerow.cli.output import plain, print_result, print_rows
 
 app = Typer()
 
@@ -16,12 +17,10 @@ def list_jobs(home: HomePath, as_json: AsJson = False) -> None:
         jobs = [plain(job) for job in client.jobs()]
     for job in jobs:
         job["state"] = job["state"].removeprefix("JOB_STATE_").lower()
-    rows = (
-        jobs
-        if as_json
-        else [{key: job[key] for key in ("id", "name", "state", "created", "model", "error")} for job in jobs]
-    )
-    print_rows(rows, as_json, "No jobs.")
+        job["error"] = spelled(job["error"])
+    if not as_json:
+        jobs = [{key: job[key] for key in ("id", "name", "state", "created", "model", "error")} for job in jobs]
+    print_rows(jobs, as_json, "No jobs.")
 
 
 @app.command()
@@ -29,7 +28,7 @@ def watch(job: str, home: HomePath, as_json: AsJson = False) -> None:
     """Follow a job to its end, and show its model."""
     with connected(home) as client:
         model = client.wait(job)
-    print_json(model) if as_json else print(views.model(model))
+    print_result(model, views.model, as_json)
 
 
 @app.command()

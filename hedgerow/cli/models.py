@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from hedgerow.cli import views
 from hedgerow.cli.options import AsJson, HomePath, ModelName, connected
-from hedgerow.cli.output import print_json, print_rows
+from hedgerow.cli.output import print_result, print_rows
 from hedgerow_common.errors import InputError
 
 app = Typer()
@@ -18,11 +18,11 @@ def list_models(home: HomePath, as_json: AsJson = False) -> None:
     """Show every stored version."""
     with connected(home) as client:
         models = client.models()
-    rows = [
-        {"model": m.model, "live": m.live, "created": m.created, "rows": m.rows, "matched": m.matched}
-        | {"metrics": dict(m.metrics) if as_json else views.headline(m.metrics)}
-        for m in models
-    ]
+    rows = []
+    for model in models:
+        row = {field: getattr(model, field) for field in ("model", "live", "created", "rows", "matched")}
+        row["metrics"] = dict(model.metrics) if as_json else views.headline(model.metrics)
+        rows.append(row)
     print_rows(rows, as_json, "No models. Make one with `hedgerow train`.")
 
 
@@ -31,7 +31,7 @@ def describe(model: ModelName, home: HomePath, as_json: AsJson = False) -> None:
     """Show a version's rows, metrics and most important columns; with --json, all that it records."""
     with connected(home) as client:
         description = client.describe(model)
-    print_json(description) if as_json else print(views.model(description))
+    print_result(description, views.model, as_json)
 
 
 @app.command()

@@ -10,8 +10,11 @@ from typer import Argument, Option
 
 from hedgerow.cli.output import progress_bars, remark
 from hedgerow_common.errors import InputError
+from hedgerow_common.messages import enum_words
 from hedgerow_common.runtime.runner import limit_threads
 from hedgerow_common.storage.home import Home
+from hedgerow_common.train_options import TRAIN_OPTIONS
+from hedgerow_common.v1 import model_service_pb2 as pb
 
 if TYPE_CHECKING:
     from hedgerow.client import Client
@@ -19,23 +22,19 @@ if TYPE_CHECKING:
     from hedgerow_common.administration import Administration
     from hedgerow_passive.app.operator import PassiveAdministration
 
+_EXCHANGES = tuple(filter(None, enum_words(pb.Exchange.DESCRIPTOR).values()))
+
 HomePath = Annotated[Path, Option("--home", envvar="HEDGEROW_HOME", help="The organisation's home folder.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 ModelName = Annotated[
     str, Argument(metavar="MODEL", help="A name for its live version, or a version such as credit@2.")
 ]
 Exchange = Annotated[
-    Literal["root", "per-node"],
+    Literal[_EXCHANGES],  # type: ignore[valid-type]
     Option(help="root: one request that does not depend on labels. per-node: one for each level, which does."),
 ]
-Date = Annotated[
-    str | None,
-    Option(
-        metavar="COLUMN",
-        help="Join each row to the partners' latest snapshot on or before this date. It must be the application's "
-        "date, never the outcome's: partners learn which snapshot each person was asked about.",
-    ),
-]
+_DATE = next(option for option in TRAIN_OPTIONS if option.keyword == "date")  # which scoring has too
+Date = Annotated[str | None, Option(metavar=_DATE.metavar, help=_DATE.help)]
 
 File = Annotated[
     str, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or xlsx file, or a SQLAlchemy URL with --query.")

@@ -27,6 +27,8 @@ _STAGES = {
 
 def plain(value: Any) -> Any:
     """A message or dataclass as JSON's own types."""
+    if isinstance(value, Mapping):
+        return value
     if is_dataclass(value) and not isinstance(value, type):
         return vars(value)
     from google.protobuf.json_format import MessageToDict
@@ -38,11 +40,20 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, default=plain, indent=2, ensure_ascii=False))
 
 
+def print_result(result: Any, view: Callable[[Any], str], as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print(view(result))
+
+
 def print_json_list(items: Iterable[Any]) -> None:
     """An item a line, as they come."""
     print("[", end="")
-    for number, item in enumerate(items):
-        print("," if number else "", json.dumps(item, ensure_ascii=False), sep="\n", end="")
+    separator = ""
+    for item in items:
+        print(separator, json.dumps(item, ensure_ascii=False), sep="\n", end="")
+        separator = ","
     print("\n]")
 
 
@@ -51,34 +62,48 @@ def remark(text: str) -> None:
 
 
 def cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:,.4f}" if abs(value) < 1000 else f"{value:,.0f}"
-    return f"{value:,}" if isinstance(value, int) else printable("" if value is None else str(value))
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case float() if abs(value) < 1000:
+            return f"{value:,.4f}"
+        case float():
+            return f"{value:,.0f}"
+        case int():
+            return f"{value:,}"
+    return printable(str(value))
 
 
 def table(rows: Sequence[Mapping[str, object]], empty: str = "None.", most: int | None = None) -> str:
     """Columns are the first row's keys; those that are empty throughout are left out."""
-    from rich.cells import cell_len
-
     if not rows:
         return empty
-    columns = []
-    for key in rows[0]:
-        values = [row[key] for row in rows[:most]]
-        if any(texts := list(map(cell, values))):
-            texts.insert(0, key.replace("_", " "))
-            width = max(map(cell_len, texts))
-            padding = [" " * (width - cell_len(text)) for text in texts]
-            is_number = any(type(value) in (int, float) for value in values)
-            columns.append([pad + text if is_number else text + pad for pad, text in zip(padding, texts, strict=True)])
-    lines = ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
-    return "\n".join(lines + ([f"… and {len(rows) - most:,} more"] if most and len(rows) > most else []))
+    shown = rows[:most]
+    columns = [_column(key, [row[key] for row in shown]) for key in rows[0]]
+    lines = ["  ".join(line).rstrip() for line in zip(*filter(None, columns), strict=True)]
+    if len(shown) < len(rows):
+        lines.append(f"… and {len(rows) - len(shown):,} more")
+    return "\n".join(lines)
+
+
+def _column(key: str, values: list[object]) -> list[str]:
+    """Its heading and cells, padded to one width; or nothing, if every cell is empty."""
+    from rich.cells import cell_len
+
+    cells = list(map(cell, values))
+    if not any(cells):
+        return []
+    texts = [key.replace("_", " "), *cells]
+    width = max(map(cell_len, texts))
+    if any(type(value) in (int, float) for value in values):
+        return [" " * (width - cell_len(text)) + text for text in texts]
+    return [text + " " * (width - cell_len(text)) for text in texts]
 
 
 def print_rows(rows: Iterable[Any], as_json: bool, empty: str) -> None:
-    records = [row if isinstance(row, Mapping) else plain(row) for row in rows]
+    records = list(map(plain, rows))
     if as_json:
         print_json(records)
     else:

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from hedgerow.cli import options, views
+from hedgerow.cli.flags import spelled
 from hedgerow.cli.options import AsJson, HomePath, ModelName, connected
-from hedgerow.cli.output import plain, print_json, remark
+from hedgerow.cli.output import plain, print_json, print_result, remark
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables.sources.source import Source
 
@@ -61,7 +62,7 @@ def predict(
             force=force,
         )
     for warning in summary.warnings:
-        remark(f"Warning: {warning}")
+        remark(f"Warning: {spelled(warning)}")
     if as_json:
         print_json(summary)
     elif output:
@@ -96,7 +97,7 @@ def evaluate(
         result = client.evaluate(
             model, source, against=against, label=label, id=id_column, date=date, fallback=fallback, force=force
         )
-    print_json(result) if as_json else print(views.comparison(result))
+    print_result(result, views.comparison, as_json)
 
 
 @app.command()
@@ -121,8 +122,12 @@ def drift(
         )
     indexes = [result.match_psi, result.score_psi, *(column.psi for column in result.columns)]
     drifted = max(indexes) > threshold or not result.match_rate
-    print_json({**plain(result), "drifted": drifted}) if as_json else print(views.drift(result, threshold))
-    raise Exit(_DRIFTED if drifted else 0)
+    if as_json:
+        print_json({**plain(result), "drifted": drifted})
+    else:
+        print(views.drift(result, threshold))
+    if drifted:
+        raise Exit(_DRIFTED)
 
 
 @app.command()

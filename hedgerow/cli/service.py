@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
@@ -12,7 +12,12 @@ from hedgerow.cli.output import print_json
 from hedgerow_common.runtime.runner import limit_threads
 from hedgerow_common.storage.home import Home, Role, Settings
 
+if TYPE_CHECKING:
+    from hedgerow_common.rpc.health import Check
+
 app = Typer()
+
+_USUAL_ADDRESSES = {Role.ACTIVE: "127.0.0.1:7000", Role.PASSIVE: "127.0.0.1:7001"}
 
 
 @app.command()
@@ -47,7 +52,7 @@ def init(
     """Make an organisation's home, with its own certificate authority."""
     from hedgerow_common.trust import certificates, identity
 
-    listen = listen or ("127.0.0.1:7000" if role == Role.ACTIVE else "127.0.0.1:7001")
+    listen = listen or _USUAL_ADDRESSES[role]
     made = identity.create_home(home, Settings(role.value, name, listen, metrics, hostname or []))
     fingerprint = certificates.fingerprint(certificates.read_authority(made.public_certificate))
     print(f"Made the {role} home of {name}. Send peers {home / made.public_certificate.name}, which is public.")
@@ -84,8 +89,11 @@ def status(
     from hedgerow_common.rpc.health import own_fingerprint, own_service
 
     opened = Home.open(home)
-    check, settings = own_service(opened, wait), opened.settings
-    metrics = opened.metrics_url.read_text() if check.ok else None
+    settings = opened.settings
+    check = own_service(opened, wait)
+    metrics = None
+    if check.ok:
+        metrics = opened.metrics_url.read_text()
     if as_json:
         print_json(
             {
@@ -99,22 +107,29 @@ def status(
         )
     else:
         print(f"{check.finding}. {check.fix or f'Metrics: {metrics}'}")
-    raise Exit(0 if check.ok else 1)
+    if not check.ok:
+        raise Exit(1)
 
 
 @app.command()
 def doctor(home: HomePath, as_json: AsJson = False) -> None:
     """Check the service, its certificates and each link, and name any fault and its fix."""
-    checks = administration(home).doctor()
+    checks = [replace(check, fix=spelled(check.fix)) for check in administration(home).doctor()]
     if as_json:
         print_json(checks)
     else:
         for check in checks:
-            verdict = "soon " if check.fix else "ok   "
-            print(
-                f"{verdict if check.ok else 'FAULT'}  {check.subject}: {check.finding}. {spelled(check.fix)}".rstrip()
-            )
-    raise Exit(0 if all(check.ok for check in checks) else 1)
+            print(f"{_verdict(check):5}  {check.subject}: {check.finding}. {check.fix}".rstrip())
+    if not all(check.ok for check in checks):
+        raise Exit(1)
+
+
+def _verdict(check: "Check") -> str:
+    if not check.ok:
+        return "FAULT"
+    if check.fix:
+        return "soon"
+    return "ok"
 
 
 @app.command()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from hedgerow.cli.flags import spelled
 from hedgerow.cli.output import LONG_TABLE, cell, column_notes, paragraphs, table
 
 if TYPE_CHECKING:
-    from hedgerow.comparison import Comparison
+    from hedgerow_active.app.comparison import Comparison, Gain
     from hedgerow_common.tables.reader import Table
     from hedgerow_common.v1 import model_service_pb2 as pb
 
@@ -38,48 +39,54 @@ def _metrics(title: str, models: Mapping[str, Mapping[str, float]]) -> str:
     return table(rows, "")
 
 
-def _gain(gain: pb.Gain) -> str:
+def _gain(gain: pb.Gain | Gain) -> str:
     return f"{gain.value:+.4f} {_METRICS[gain.metric]} (95% interval {gain.low:+.4f} to {gain.high:+.4f})"
 
 
 def model(described: pb.Model) -> str:
-    settings = described.settings
-    task = f"positive class {cell(settings.positive)}" if settings.task == "binary" else settings.task
-    lines = [
-        f"{described.model}: {settings.algorithm} of {described.trees:,} trees for {cell(settings.label)} ({task}).",
-        f"{described.matched:,} of {described.rows:,} rows matched; "
-        f"trained on {described.training_rows:,}, held out {described.curves.rows:,}.",
-    ]
-    if described.blank_ids or described.unlabelled:
-        lines.append(f"{described.blank_ids:,} rows have a blank id, and {described.unlabelled:,} have no label.")
-    lines += [
-        f"{partner.peer}/{partner.data_set} compares ids by the rule `{partner.id_rule}`, and so did we."
-        for partner in described.partners
-        if partner.id_rule != "exact"
-    ]
-    lines.append(
-        "It is live." if described.live else f"It is not live; `hedgerow model promote {described.model}` makes it so."
-    )
     metrics = _metrics("holdout", {"with partners": described.metrics, "own columns": described.baseline_metrics})
     if described.HasField("gain"):
         metrics += f"\nPartners add {_gain(described.gain)}."
+    warnings = "\n".join(f"Warning: {spelled(warning)}" for warning in described.warnings)
+    return paragraphs("\n".join(_facts(described)), metrics, _importance(described), warnings)
+
+
+def _facts(described: pb.Model) -> Iterator[str]:
+    settings = described.settings
+    task = settings.task
+    if task == "binary":
+        task = f"positive class {cell(settings.positive)}"
+    yield f"{described.model}: {settings.algorithm} of {described.trees:,} trees for {cell(settings.label)} ({task})."
+    yield (
+        f"{described.matched:,} of {described.rows:,} rows matched; "
+        f"trained on {described.training_rows:,}, held out {described.curves.rows:,}."
+    )
+    if described.blank_ids or described.unlabelled:
+        yield f"{described.blank_ids:,} rows have a blank id, and {described.unlabelled:,} have no label."
+    for partner in described.partners:
+        if partner.id_rule != "exact":
+            yield f"{partner.peer}/{partner.data_set} compares ids by the rule `{partner.id_rule}`, and so did we."
+    if described.live:
+        yield "It is live."
+    else:
+        yield f"It is not live; `hedgerow model promote {described.model}` makes it so."
+
+
+def _importance(described: pb.Model) -> str:
     top = sorted(described.columns, key=lambda column: -column.importance)[:_TOP_COLUMNS]
-    parties = ", ".join(
-        f"{party} {share:.0%}" for party, share in sorted(described.importance.items(), key=lambda item: -item[1])
-    )
-    columns = table(
-        [{"column": column.name, "importance": column.importance, "description": column.description} for column in top]
-    )
-    warnings = "\n".join(f"Warning: {warning}" for warning in described.warnings)
-    return paragraphs("\n".join(lines), metrics, f"{columns}\nImportance by party: {parties}.", warnings)
+    rows = [{"column": one.name, "importance": one.importance, "description": one.description} for one in top]
+    parties = sorted(described.importance.items(), key=lambda item: -item[1])
+    shares = ", ".join(f"{party} {share:.0%}" for party, share in parties)
+    return f"{table(rows)}\nImportance by party: {shares}."
 
 
 def comparison(result: Comparison) -> str:
     first, *others = result.metrics
-    gain = f"{first} against {others[0]}: {_gain(result.gain)}." if result.gain and others else ""
-    return paragraphs(
-        f"{result.judged:,} of {result.rows:,} rows have a label and a score.", _metrics("metric", result.metrics), gain
-    )
+    gain = ""
+    if result.gain and others:
+        gain = f"{first} against {others[0]}: {_gain(result.gain)}."
+    judged = f"{result.judged:,} of {result.rows:,} rows have a label and a score."
+    return paragraphs(judged, _metrics("metric", result.metrics), gain)
 
 
 def drift(result: pb.MeasureDriftResponse, threshold: float) -> str:

@@ -46,7 +46,8 @@ def write_tables(folder: Path) -> str:
             "pays_by": np.where(noisy(strain, 1) > 1, "instalments", random.choice(["card", "cash"], _PEOPLE)),
         }
     ).take(random.permutation(_PEOPLE)[: _PEOPLE * 9 // 10])
-    loans, applicants = lender[_APPLICANTS:], lender[:_APPLICANTS].drop_columns("defaulted")
+    loans = lender[_APPLICANTS:]
+    applicants = lender[:_APPLICANTS].drop_columns("defaulted")
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in {"loans": loans, "applicants": applicants, "shop": shop}.items():
         write_table(table, folder / f"{name}.csv")

@@ -17,7 +17,8 @@ class Terminal:
     """Whatever it starts is stopped when `cleanup` closes."""
 
     def __init__(self, folder: Path, cleanup: ExitStack) -> None:
-        self.folder, self._cleanup = folder, cleanup
+        self.folder = folder
+        self._cleanup = cleanup
 
     def run(self, command: str) -> None:
         print(f"\n$ hedgerow {command}", flush=True)

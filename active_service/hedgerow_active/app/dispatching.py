@@ -1,22 +1,23 @@
 """The two threads that hand queued jobs to their processes: one for the exchanges, and one for training."""
 
-import secrets
 import tempfile
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import IO
 
-from hedgerow_active.app import workers
-from hedgerow_active.app.jobs import Jobs
-from hedgerow_active.app.workers import Order, Worker
-from hedgerow_active.store.active_store import State
-from hedgerow_active.training.completion import is_per_node
+from hedgerow_active.app.callers import new_request_id
+from hedgerow_active.app.job_steps import Order, ask_partners, train_models
+from hedgerow_active.app.jobs import JobQueue
+from hedgerow_active.app.workers import Worker
+from hedgerow_active.exchanges import exchange_named
 from hedgerow_common.runtime.telemetry import explain, log
-from hedgerow_common.v1 import model_service_pb2 as pb
+from hedgerow_common.storage.home import Home
 
 # Training gives way to an exchange, whose pace would otherwise show whether trees are growing beside it.
-_ASKING_NICENESS, _TRAINING_NICENESS = 2, 10
+_ASKING_NICENESS = 2
+_TRAINING_NICENESS = 10
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,20 @@ class _Ready:
     """A job that can be trained."""
 
     order: Order
-    answers: IO[bytes] | None  # a file with no name. A per-node job has none, and asks as it trains
+    answers: IO[bytes]  # a file with no name
 
 
 class Dispatcher:
-    def __init__(self, state: State, jobs: Jobs) -> None:
-        self._state = state
+    def __init__(self, home: Home, jobs: JobQueue, model_folder: Path) -> None:
         self._jobs = jobs
-        self._changed = jobs.changed  # which also guards the next three
+        self._model_folder = model_folder
+        self._changed = jobs.changed  # which also guards the next four
         self._ready: dict[str, _Ready] = {}
         self._running = ""
         self._draining = False
         self._stopped = False
-        self._asker = Worker(workers.ask_partners, state.home, _ASKING_NICENESS)
-        self._trainer = Worker(workers.train_models, state.home, _TRAINING_NICENESS)
+        self._asker = Worker(ask_partners, home, _ASKING_NICENESS)
+        self._trainer = Worker(train_models, home, _TRAINING_NICENESS)
         self._asking = threading.Thread(target=self._ask_in_turn, daemon=True)
         self._training = threading.Thread(target=self._train_in_turn, daemon=True)
 
@@ -56,13 +57,16 @@ class Dispatcher:
         with self._changed:
             self._stopped = True
             self._changed.notify_all()
-        for thread in filter(threading.Thread.is_alive, (self._asking, self._training)):
-            thread.join()
+        for thread in (self._asking, self._training):
+            if thread.is_alive():
+                thread.join()
         self._asker.stop()
         self._trainer.stop()
 
     def _is_wanted(self, job: str) -> bool:
-        return not self._stopped and (job == self._running or not self._draining) and self._jobs.is_unfinished(job)
+        if self._stopped or (self._draining and job != self._running):
+            return False
+        return self._jobs.is_unfinished(job)
 
     def _ask_in_turn(self) -> None:
         while job := self._next_to_ask():
@@ -86,21 +90,21 @@ class Dispatcher:
         return None
 
     def _ask(self, job: str) -> None:
-        settings = self._jobs.settings(job)
-        order = Order(job, secrets.token_hex(8), settings.SerializeToString())
+        order = Order(job, new_request_id(), self._jobs.settings(job), self._jobs.upload(job))
         log.info("job started", job=job, request_id=order.request_id)
-        answers = None
-        if not is_per_node(settings.exchange):
-            answers = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (`_forget` closes it, or losing it does)
-            if self._asker.run(order, answers, partial(self._is_wanted, job), partial(self._jobs.report, job)) is None:
+        answers = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (`_forget` closes it, or losing it does)
+        if not exchange_named(order.settings.exchange).reveals_labels:
+            outline = self._asker.run(order, answers, partial(self._is_wanted, job), partial(self._jobs.report, job))
+            if outline is None:
                 return
+            order = replace(order, outline=outline)
         with self._changed:
             self._ready[job] = _Ready(order, answers)
             self._changed.notify_all()
 
     def _forget(self, job: str) -> None:
         ready = self._ready.pop(job, None)
-        if ready and ready.answers:
+        if ready:
             ready.answers.close()
 
     def _train_in_turn(self) -> None:
@@ -114,7 +118,7 @@ class Dispatcher:
                 self._running = ""
                 self._forget(job)
             if not self._jobs.get(job).model:
-                for leftover in self._state.model_folder.glob(f"*{job}*"):
+                for leftover in self._model_folder.glob(f"*{job}*"):
                     leftover.unlink()
             if not self._draining:
                 self._trainer.revive()
@@ -122,9 +126,10 @@ class Dispatcher:
     def _next_to_train(self) -> str | None:
         with self._changed:
             while not self._draining:
-                for job in self._jobs.unfinished():
-                    self._running = job
-                    return job
+                unfinished = self._jobs.unfinished()
+                if unfinished:
+                    self._running = unfinished[0]
+                    return self._running
                 self._changed.wait()
         return None
 
@@ -137,4 +142,4 @@ class Dispatcher:
         if ready and is_wanted():
             description = self._trainer.run(ready.order, ready.answers, is_wanted, partial(self._jobs.report, job))
             if description is not None:
-                self._jobs.succeed(job, pb.Model.FromString(description))
+                self._jobs.succeed(job, description)

@@ -1,210 +1,152 @@
-"""One partner's part in a job or request: which rows it holds, and their buckets."""
+"""Which of our rows one partner holds.
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+Three things are numbered here:
+- a *row* is a position in our table or request;
+- a *person* is a position among its distinct ids, which are in digest order;
+- a *place* is a position among the people whom the partner holds, snapshot after snapshot. The partner's answers come
+  in this order.
+"""
+
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.exchanges.holding import Holding
-from hedgerow_active.peers import intersection
-from hedgerow_active.peers.descriptions import describe
-from hedgerow_active.peers.links import Link
-from hedgerow_active.peers.questions import Listing
-from hedgerow_active.peers.retries import Patience
-from hedgerow_active.peers.tag_cache import store_for
-from hedgerow_common import limits
-from hedgerow_common.errors import ConflictError, LimitError, ProtocolError, StaleError
+from hedgerow_active.exchanges.people import NOBODY, Days, People
+from hedgerow_active.peers.descriptions import DataSetDescription, Snapshot
+from hedgerow_active.peers.intersection import Membership
+from hedgerow_active.peers.remote_data_set import RemoteDataSet
+from hedgerow_active.values.description import SnapshotUse
+from hedgerow_common.errors import ConflictError
 from hedgerow_common.psi.cost import cheaper_than_oprf
 from hedgerow_common.psi.digests import Digests
 from hedgerow_common.storage.arrays import blocks, scratch
-from hedgerow_common.v1.model_service_pb2 import Partner, SnapshotUse
-from hedgerow_common.v1.split_service_pb2 import DescribeDataSetResponse, Selection, Snapshot
 
-Days = NDArray[np.datetime64]
-_RESTARTS = 3
+NOT_HELD = -1
 
-
-@dataclass(frozen=True)
-class Asking:
-    """How a job or request asks its partners."""
-
-    rpc: str
-    per_node: bool
-    patience: Patience
-    request_id: str
-    online: bool = False  # go straight to the OPRF, without a description
-    days: Days | None = None  # each row's date, to choose its snapshot
-    least_people: int = 0  # a partner that holds fewer is told of none
+_CURRENT = Snapshot(id="", rows=0)  # whichever it is, for a live request, which has no time to ask
 
 
 @dataclass(frozen=True)
-class _Held:
+class Match:
+    """The people whom one snapshot holds, of those that it was asked about."""
+
     use: SnapshotUse
     people: Digests
 
 
-class Share:
-    """`consult` fills in the holding. Under per-node it leaves out the buckets, and `listing` takes the questions."""
+@dataclass(frozen=True)
+class Alignment:
+    matches: list[Match]
+    place_of_row: NDArray[np.int32]  # or NOT_HELD
+    erasures: int = 0  # the partner's count of them, when it was asked
 
-    def __init__(self, link: Link, holding: Holding, sizes: NDArray[np.int32], asking: Asking) -> None:
-        self.link = link
-        self.holding = holding
-        self.listing: Listing | None = None
-        self._sizes = sizes
-        self._asking = asking
-        self._patience = asking.patience
-        self._held: list[_Held] = []
-        self._erasures = 0
+    @property
+    def places(self) -> int:
+        return sum(len(match.people) for match in self.matches)
 
-    def consult(self) -> None:
-        """If the partner swaps its snapshot meanwhile, start again, so that all answers come from one."""
-        with blamed(self.link):
-            for _ in range(_RESTARTS):
-                with suppress(StaleError):
-                    self._consult()
-                    return
-            self._consult()
 
-    def _consult(self) -> None:
-        started = time.perf_counter()
-        self._held, self.holding.position[:] = [], -1
-        for snapshot, rows, tags_ready in self._plan():
-            self._align(snapshot, rows, tags_ready)
-        aligned = time.perf_counter()
-        self.holding.snapshots = [held.use for held in self._held]
-        if sum(len(held.people) for held in self._held) < self._asking.least_people:
-            return
-        listings = [self._listing(held) for held in self._held if len(held.people)]
-        if self._asking.per_node:
-            self.listing = listings[0] if listings else None
-        elif listings:
-            roots = []
-            for listing in listings:
-                roots.append(listing.root())
-                listing.close()
-            self.holding.buckets = roots[0] if len(roots) == 1 else _side_by_side(roots)
-        self.holding.seconds = {"align": aligned - started, "exchange": time.perf_counter() - aligned}
+def align(data_set: RemoteDataSet, people: People, days: Days | None) -> Alignment:
+    """With `days`, each row is looked for in the latest snapshot on or before its day; without, in the current one."""
+    if data_set.is_live:
+        return _in_one_snapshot(data_set, None, people)
+    description = data_set.describe()
+    if days is None:
+        return _in_one_snapshot(data_set, description, people)
+    return _by_date(data_set, description, people, days)
 
-    def _plan(self) -> Iterator[tuple[Snapshot, NDArray[np.bool_] | None, bool]]:
-        """Each snapshot to ask, the rows to ask it about if not all, and whether it has tags."""
-        days = self._asking.days
-        if self._asking.online:
-            yield Snapshot(), None, True
-            return
-        description = self._describe()
-        self._erasures, current = description.erasures, description.snapshots[-1]
-        if days is None:
-            yield current, None, bool(description.tags_version)
-            return
-        dated = [snapshot for snapshot in description.snapshots if snapshot.as_of]
-        if not dated:
-            raise ConflictError(
-                f"{self.holding.name} has no dated snapshot, so --date would match nothing. Its operator loads them "
-                "with `hedgerow dataset update --as-of DATE`."
-            )
-        chosen = np.searchsorted(np.array([s.as_of for s in dated], "datetime64[D]"), days, side="right") - 1
-        for number, snapshot in enumerate(dated):
-            tags_ready = bool(description.tags_version) and snapshot.id == current.id
-            yield snapshot, ~self.holding.blank(slice(None)) & ~np.isnat(days) & (chosen == number), tags_ready
 
-    def _align(self, snapshot: Snapshot, rows: NDArray[np.bool_] | None, tags_ready: bool) -> None:
-        everyone, of_row = self.holding.people
-        if rows is None:
-            people = everyone
-        else:
-            asked = np.unique(of_row[rows])
-            people = everyone[asked]
-        if not len(people):
-            return
-        found, snapshot_id = self._intersect(snapshot, people, tags_ready)
-        # One place more, which stays -1 for the rows with a blank id.
-        places, held = scratch((len(people) + 1,), np.int32), scratch((int(found.sum()), 2), np.uint64)
-        places[:], before, count = -1, sum(len(earlier.people) for earlier in self._held), 0
-        for part in blocks(len(people)):
-            (these,) = found[part].nonzero()
-            places[part][these] = np.arange(before + count, before + count + len(these))
-            held[count : count + len(these)] = people[part].take(these, axis=0)
-            count += len(these)
-        if rows is None:
-            for part in blocks(len(of_row)):
-                self.holding.position[part] = places[of_row[part]]
-        else:
-            self.holding.position[rows] = places[np.searchsorted(asked, of_row[rows])]
-        use = SnapshotUse(id=snapshot_id, as_of=snapshot.as_of, rows=snapshot.rows, tested=len(people), held=count)
-        self._held.append(_Held(use, held))
+def confirm(data_set: RemoteDataSet, alignment: Alignment) -> None:
+    """Fail if the partner has withdrawn the grant, or erased any of these people, since the alignment."""
+    description = data_set.describe()
+    if description.erasures == alignment.erasures:
+        return
+    by_day = {snapshot.as_of: snapshot for snapshot in description.snapshots}
+    for match in alignment.matches:
+        snapshot = by_day.get(match.use.as_of, description.current)
+        if len(match.people) and not data_set.intersect(match.people, snapshot).is_held.all():
+            raise ConflictError(f"{data_set.partner.name} has just erased some of these people. Run it again.")
 
-    def _intersect(self, snapshot: Snapshot, people: Digests, tags_ready: bool) -> tuple[NDArray[np.bool_], str]:
-        link, selection, patience = self.link, self._selection(snapshot.id), self._patience
-        if self._asking.online or (
-            tags_ready and not cheaper_than_oprf(len(people), snapshot.rows, store_for(link, selection).has_any)
-        ):
-            return patience.attempt(link, lambda: intersection.by_oprf(link, selection, people, patience))
-        found = [
-            patience.attempt(
-                link, partial(intersection.in_bulk, link, selection, people[part], snapshot.rows, patience)
-            )
-            for part in blocks(len(people), limits.MAX_BULK_IDS)
-        ]
-        return np.concatenate(found), snapshot.id
 
-    def confirm(self) -> None:
-        """Fail if the partner has withdrawn the grant, or erased any of these people, since it was consulted."""
-        self.close()  # a partner that is draining waits for open streams, and takes no new call meanwhile
-        with blamed(self.link):
-            description = self._describe()
-            if description.erasures == self._erasures:
-                return
-            by_day = {snapshot.as_of: snapshot for snapshot in description.snapshots}
-            for held in self._held:
-                snapshot = by_day.get(held.use.as_of, description.snapshots[-1])
-                if len(held.people) and not self._intersect(snapshot, held.people, False)[0].all():
-                    raise ConflictError(f"{self.holding.name} has just erased some of these people. Run it again.")
+def nobody_held(rows: int) -> NDArray[np.int32]:
+    place_of_row = scratch((rows,), np.int32)
+    place_of_row[:] = NOT_HELD
+    return place_of_row
 
-    def close(self) -> None:
-        if self.listing:
-            self.listing.close()
 
-    def _describe(self) -> DescribeDataSetResponse:
-        return self._patience.attempt(
-            self.link, lambda: describe(self.link, self._selection(), self._patience.seconds())
+def _in_one_snapshot(data_set: RemoteDataSet, description: DataSetDescription | None, people: People) -> Alignment:
+    rows = len(people.of_row)
+    erasures = 0
+    snapshot = _CURRENT
+    if description:
+        erasures = description.erasures
+        snapshot = description.current
+    if not len(people.digests):
+        return Alignment([], nobody_held(rows), erasures)
+
+    membership = _ask(data_set, description, snapshot, people.digests)
+    place_of_person = _places(membership.is_held, first=0)
+    place_of_row = scratch((rows,), np.int32)
+    for part in blocks(rows):
+        place_of_row[part] = place_of_person[people.of_row[part]]
+    return Alignment([_match(snapshot, people.digests, membership)], place_of_row, erasures)
+
+
+def _by_date(data_set: RemoteDataSet, description: DataSetDescription, people: People, days: Days) -> Alignment:
+    dated = [snapshot for snapshot in description.snapshots if snapshot.as_of]
+    if not dated:
+        raise ConflictError(
+            f"{data_set.partner.name} has no dated snapshot, so `date` would match nothing. Its operator loads them "
+            "with `hedgerow dataset update` and `as_of=DATE`."
         )
+    snapshot_days = np.array([snapshot.as_of for snapshot in dated], "datetime64[D]")
+    snapshot_of_row = np.searchsorted(snapshot_days, days, side="right") - 1
+    can_match = (people.of_row != NOBODY) & ~np.isnat(days)
 
-    def _listing(self, held: _Held) -> Listing:
-        return Listing(
-            self.link, self._asking.rpc, self._selection(held.use.id), held.people, self._sizes, self._patience
-        )
-
-    def _selection(self, snapshot: str = "") -> Selection:
-        selection = selection_of(self.holding.partner, self._asking.request_id, snapshot)
-        selection.bulk = self.link.is_bulk
-        return selection
-
-
-def _side_by_side(roots: list[NDArray[np.uint8]]) -> NDArray[np.uint8]:
-    return np.concatenate(roots, axis=1, out=scratch((len(roots[0]), sum(root.shape[1] for root in roots)), np.uint8))
-
-
-def selection_of(partner: Partner, request_id: str, snapshot: str = "") -> Selection:
-    return Selection(
-        data_set=partner.data_set,
-        cut_table=partner.cut_table,
-        snapshot=snapshot,
-        columns=partner.columns,
-        request_id=request_id,
-    )
+    matches = []
+    place_of_row = nobody_held(len(days))
+    places_taken = 0
+    for number, snapshot in enumerate(dated):
+        rows = can_match & (snapshot_of_row == number)
+        persons, asked_of_row = np.unique(people.of_row[rows], return_inverse=True)
+        if not len(persons):
+            continue
+        asked = people.digests[persons]
+        membership = _ask(data_set, description, snapshot, asked)
+        place_of_row[rows] = _places(membership.is_held, first=places_taken)[asked_of_row]
+        matches.append(_match(snapshot, asked, membership))
+        places_taken += matches[-1].use.held
+    return Alignment(matches, place_of_row, description.erasures)
 
 
-@contextmanager
-def blamed(link: Link) -> Iterator[None]:
-    """Name the partner in a fault that we found in its answers."""
-    try:
-        yield
-    except (ProtocolError, LimitError) as error:
-        if str(error).startswith(f"{link.peer.name}: "):
-            raise
-        fault = "broke the protocol" if isinstance(error, ProtocolError) else "is past a limit"
-        raise type(error)(f"{link.peer.name} {fault}. {error}") from None
+def _ask(
+    data_set: RemoteDataSet, description: DataSetDescription | None, snapshot: Snapshot, asked: Digests
+) -> Membership:
+    """By the cheaper of the protocols that the snapshot allows."""
+    if description is None:
+        return data_set.look_up(asked)
+    has_tags = description.tags_version and snapshot == description.current
+    if has_tags and not cheaper_than_oprf(len(asked), snapshot.rows, data_set.has_stored_tags):
+        return data_set.look_up(asked, snapshot.id)
+    return data_set.intersect(asked, snapshot)
+
+
+def _places(is_held: NDArray[np.bool_], first: int) -> NDArray[np.int32]:
+    """Each asked person's place, counting from `first`. One more ends it, so that NOBODY indexes NOT_HELD."""
+    places = nobody_held(len(is_held) + 1)
+    for part in blocks(len(is_held)):
+        (held,) = is_held[part].nonzero()
+        places[part][held] = np.arange(first, first + len(held))
+        first += len(held)
+    return places
+
+
+def _match(snapshot: Snapshot, asked: Digests, membership: Membership) -> Match:
+    held = scratch((np.count_nonzero(membership.is_held), 2), np.uint64)
+    count = 0
+    for part in blocks(len(asked)):
+        of_part = asked[part].compress(membership.is_held[part], axis=0)
+        held[count : count + len(of_part)] = of_part
+        count += len(of_part)
+    use = SnapshotUse(membership.snapshot, snapshot.as_of, snapshot.rows, tested=len(asked), held=count)
+    return Match(use, held)

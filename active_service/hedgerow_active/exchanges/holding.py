@@ -1,33 +1,29 @@
 """What one partner has answered about a table or request."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.exchanges.people import People
-from hedgerow_common.storage.arrays import scratch
-from hedgerow_common.v1.model_service_pb2 import Partner, SnapshotUse
+from hedgerow_active.exchanges.people import NOBODY, People
+from hedgerow_active.values.description import Partner, SnapshotUse
 
 
-@dataclass
+@dataclass(frozen=True)
 class Holding:
+    """`alignment.py` says what a place is."""
+
     partner: Partner
     people: People  # ours, under its id rule
-    position: NDArray[np.int32]  # each row's place among the people whom it holds, or -1
-    buckets: NDArray[np.uint8]  # (columns, held people); without people until it has been asked about the root
-    snapshots: list[SnapshotUse] = field(default_factory=list)
-    seconds: dict[str, float] = field(default_factory=lambda: {"align": 0.0, "exchange": 0.0})
+    place_of_row: NDArray[np.int32]  # negative for a row that it does not hold
+    buckets: NDArray[np.uint8]  # (columns, places); with no places, if the exchange has not fetched them
+    snapshots: tuple[SnapshotUse, ...] = ()
+    seconds: Mapping[str, float] = field(default_factory=dict)  # for each stage
 
-    @classmethod
-    def of_nobody(cls, partner: Partner, people: People) -> "Holding":
-        position = scratch(people.of_row.shape, np.int32)
-        position[:] = -1
-        return cls(partner, people, position, np.empty((len(partner.columns), 0), np.uint8))
+    def is_blank(self, rows: slice = slice(None)) -> NDArray[np.bool_]:
+        return np.asarray(self.people.of_row[rows] == NOBODY)
 
-    @property
-    def name(self) -> str:
-        return f"{self.partner.peer}/{self.partner.data_set}"
 
-    def blank(self, rows: slice) -> NDArray[np.bool_]:
-        return self.people.of_row[rows] < 0
+def no_buckets(partner: Partner) -> NDArray[np.uint8]:
+    return np.empty((len(partner.columns), 0), np.uint8)

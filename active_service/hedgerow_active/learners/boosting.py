@@ -1,25 +1,64 @@
 """Gradient boosting: LightGBM grows the trees on the buckets, and they are converted to an ensemble."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow_active.learners.learner import Learner, Problem
 from hedgerow_active.learners.lightgbm_trees import convert_trees
 from hedgerow_active.learners.trees.draws import ROWS, tree_key
 from hedgerow_active.learners.trees.ensemble import Ensemble, Link, join
-from hedgerow_active.learners.trees.inputs import BoostingSettings, Columns, Target
+from hedgerow_active.learners.trees.inputs import Columns, Target, TreeSettings
 from hedgerow_active.learners.trees.masks import BUCKETS
 from hedgerow_active.learners.trees.scaling import scale
+from hedgerow_active.values.sources import AllBuckets
 from hedgerow_common.errors import InputError
-from hedgerow_common.runtime.runner import thread_count
+from hedgerow_common.runtime.runner import Runner, thread_count
 
 _WATCHED_ONE_IN = 10  # customers, set aside to decide when to stop
 _MAX_LEAVES = 1_024
 _LEAST_SAMPLE = 50  # rows: a round on fewer takes them all, as LightGBM fails on an empty sample
 _OBJECTIVES = {Link.IDENTITY: "regression", Link.LOGISTIC: "binary", Link.SOFTMAX: "multiclass"}
+
+
+@dataclass(frozen=True)
+class BoostingSettings(TreeSettings):
+    """`trees` is the most rounds. Fitting ends after `early_stopping` rounds without progress; 0 runs them all."""
+
+    trees: int = 500
+    max_depth: int = 6
+    min_leaf: int = 20
+    row_fraction: float = 0.8
+    tree_columns: float = 0.8
+    learning_rate: float = 0.05
+    early_stopping: int = 30
+
+
+class Boosting(Learner):
+    settings_type = BoostingSettings
+    needs_buckets = True
+    takes_monotone = True
+
+    def fit(
+        self, problem: Problem, options: Mapping[str, Any], run: Runner, progress: Callable[[float], None]
+    ) -> Ensemble:
+        if not isinstance(problem.source, AllBuckets):
+            raise TypeError("boosting needs all the buckets")
+        customers = problem.customer_of_row.astype(np.int64)
+        groups = np.where(customers < 0, -1 - np.arange(len(customers)), customers)  # each blank id is someone else
+        return fit_boosting(
+            problem.source.buckets,
+            problem.columns,
+            problem.target,
+            BoostingSettings(**options),
+            monotone=problem.monotone,
+            groups=groups,
+            progress=progress,
+        )
 
 
 def fit_boosting(
@@ -38,13 +77,15 @@ def fit_boosting(
     except ImportError as error:
         raise InputError("Boosting needs LightGBM: run `pip install '.[boosting]'` in the checkout.") from error
     if monotone.any() and target.classes > 2:
-        raise InputError("--monotone needs a binary or regression label, since classes have no order. Leave it out.")
+        raise InputError("`monotone` needs a binary or regression label, since classes have no order. Leave it out.")
     if monotone[~columns.ordered].any():
-        raise InputError("--monotone names a text column, whose categories have no order. Name numbers or dates only.")
+        raise InputError("`monotone` names a text column, whose categories have no order. Name numbers or dates only.")
 
     scaled = scale(target)
     # LightGBM holds targets as float32 and compares gains with fixed tolerances, so amounts get unit variance.
-    deviation = (math.sqrt(scaled.impurity) or 1.0) if target.classes == 0 else 1.0
+    deviation = 1.0
+    if target.classes == 0 and scaled.impurity:
+        deviation = math.sqrt(scaled.impurity)
     link = {0: Link.IDENTITY, 2: Link.LOGISTIC}.get(target.classes, Link.SOFTMAX)
     watched = np.zeros(len(scaled.rows), np.bool_)
     if settings.early_stopping:
@@ -52,8 +93,9 @@ def fit_boosting(
     parameters: dict[str, Any] = _parameters(settings, np.count_nonzero(~watched)) | {
         "objective": _OBJECTIVES[link],
         "num_class": target.outputs,
-        "monotone_constraints": monotone.tolist() if monotone.any() else [],
     }
+    if monotone.any():
+        parameters["monotone_constraints"] = monotone.tolist()
 
     def data_set(chosen: NDArray[np.bool_], reference: Any) -> Any:
         return lightgbm.Dataset(
@@ -67,13 +109,15 @@ def fit_boosting(
 
     training = data_set(~watched, None)
     callbacks: list[Callable[..., Any]] = [lambda state: progress((state.iteration + 1) / settings.trees)]
+    validation = []
     if watched.any():
+        validation.append(data_set(watched, training))
         callbacks.append(lightgbm.early_stopping(settings.early_stopping, verbose=False))
     booster = lightgbm.train(
         parameters,
         training,
         settings.trees,
-        valid_sets=[data_set(watched, training)] if watched.any() else None,
+        valid_sets=validation,
         callbacks=callbacks,
         keep_training_booster=True,  # or it would be written as text and read back
     )
@@ -87,7 +131,8 @@ def features(buckets: NDArray[np.uint8], columns: Columns, rows: NDArray[np.int3
     """The table as LightGBM takes it, (rows, columns). Missing is NaN, or among categories one more category."""
     table = np.empty((len(buckets), len(rows)), np.float32)
     for column, ordered in enumerate(columns.ordered):
-        table[column] = taken = buckets[column].take(rows)
+        taken = buckets[column].take(rows)
+        table[column] = taken
         if ordered:
             table[column, taken == 0] = np.nan
     return table.T

@@ -45,7 +45,9 @@ def divergence(
 
     A group that is empty on one side counts there as half a row.
     """
-    counts = np.array([side if group is None else np.bincount(group, side) for side in (first, second)], np.float64)
+    counts = np.array([first, second], np.float64)
+    if group is not None:
+        counts = np.array([np.bincount(group, side) for side in counts])
     counts = counts[:, counts.any(axis=0)]
     p, q = np.maximum(counts, 0.5) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return float(((p - q) * np.log(p / q)).sum())

@@ -35,7 +35,9 @@ class Conversation:
                 room.release()
                 yield request
 
-        self._outbox, self._room, self._explain = outbox, room, explain
+        self._outbox = outbox
+        self._room = room
+        self._explain = explain
         self._late = late
         self._heartbeat = heartbeat
         self._call = start(requests())
@@ -69,7 +71,9 @@ class Conversation:
         except StopIteration:
             raise ProtocolError("It ended the stream before its answer was complete.") from None
         except grpc.RpcError as error:
-            raise (UnavailableError(self._late) if self._overran else self._explain(error)) from None
+            if self._overran:
+                raise UnavailableError(self._late) from None
+            raise self._explain(error) from None
         finally:
             self.deadline = None
             self._delivered_by = time.monotonic()

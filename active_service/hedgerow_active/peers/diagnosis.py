@@ -10,7 +10,9 @@ from hedgerow_common.storage.peers import Peer
 from hedgerow_common.trust import certificates, identity
 
 _SECONDS = 3
-_HAS_EXPIRED, _NOT_YET_VALID = 10, 9  # OpenSSL's verification codes
+# OpenSSL's verification codes.
+_NOT_YET_VALID = 9
+_HAS_EXPIRED = 10
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,20 @@ def diagnose(home: Home, peer: Peer) -> Fault | None:
         return Fault(
             "wrong certificate: we don't trust them",
             f"The server at {peer.address} was not signed by the CA pinned for {peer.name}. Check the address; if "
-            "they have a new CA, run `hedgerow peer add` with --replace and --fingerprint.",
+            "they have a new CA, run `hedgerow peer add` with `replace` and `fingerprint`.",
         )
     except OSError as error:
         if not shown or isinstance(error, TimeoutError):
-            cause = "no TLS answer" if isinstance(error, ssl.SSLError) else error.strerror or "no answer"
-            advice = (
-                f"{peer.address}: {cause}. Check that {peer.name} runs `hedgerow serve`, the address and firewalls."
-            )
-            return Fault("unreachable", advice, may_pass=True)
+            return _unreachable(peer, error)
     return Fault(
         "they don't trust us",
         f"Send {home.public_certificate.name} to {peer.name}, whose operator pins it with `hedgerow peer add`.",
     )
+
+
+def _unreachable(peer: Peer, error: OSError) -> Fault:
+    cause = error.strerror or "no answer"
+    if isinstance(error, ssl.SSLError):
+        cause = "no TLS answer"
+    advice = f"{peer.address}: {cause}. Check that {peer.name} runs `hedgerow serve`, the address and firewalls."
+    return Fault("unreachable", advice, may_pass=True)

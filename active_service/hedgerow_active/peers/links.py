@@ -5,18 +5,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import grpc
 
 from hedgerow_active.peers.conversation import Conversation
+from hedgerow_active.peers.diagnosis import Fault, diagnose
 from hedgerow_active.peers.heartbeat import Heartbeat
-from hedgerow_active.store.active_store import State
-from hedgerow_common.errors import HedgerowError, UnavailableError
+from hedgerow_active.store.usage_buffer import UsageBuffer
+from hedgerow_common.errors import HedgerowError, LimitError, ProtocolError, UnavailableError
 from hedgerow_common.limits import MAX_LIVE_STREAMS
 from hedgerow_common.rpc.status import from_rpc
 from hedgerow_common.rpc.transport import Use, open_channel
-from hedgerow_common.storage.peers import Peer
+from hedgerow_common.storage.home import Home
+from hedgerow_common.storage.peers import Peer, PeerTable
 from hedgerow_common.trust import identity
 from hedgerow_common.trust.certificates import pem
 from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceStub
@@ -32,15 +34,16 @@ class Link:
     is_bulk = False
     _heartbeat: Heartbeat | None = None
 
-    def __init__(self, state: State, peer: Peer, use: Use) -> None:
-        self.state = state
+    def __init__(self, peer: Peer, home: Home, usage: UsageBuffer, use: Use) -> None:
         self.peer = peer
+        self._home = home
+        self._usage = usage
         self._channels: list[grpc.Channel] = []
         self._late = f"{peer.name} did not answer in time."
         self.stub = SplitServiceStub(self._connect(use))
 
     def _connect(self, use: Use) -> grpc.Channel:
-        own = identity.load(self.state.home, identity.PEER_CLIENT)
+        own = identity.load(self._home, identity.PEER_CLIENT)
         self._channels.append(
             open_channel(self.peer.address or "", self.peer.ca, pem(own.certificate), own.key_pem, use)
         )
@@ -51,8 +54,23 @@ class Link:
         unreachable = f"{name} did not answer at {self.peer.address}. `hedgerow doctor` can say why."
         return from_rpc(error, prefix=f"{name}: ", unreachable=unreachable, late=self._late)
 
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Names the peer in a fault that we find in its answers. Its own refusals already begin with its name."""
+        try:
+            yield
+        except (ProtocolError, LimitError) as error:
+            if str(error).startswith(f"{self.peer.name}: "):
+                raise
+            if isinstance(error, LimitError):
+                raise LimitError(f"{self.peer.name} is past a limit. {error}") from None
+            raise ProtocolError(f"{self.peer.name} broke the protocol. {error}") from None
+
+    def diagnose(self) -> Fault | None:
+        return diagnose(self._home, self.peer)
+
     def count(self, **counts: int) -> None:
-        self.state.tally.add(self.peer.name, **counts)
+        self._usage.add(self.peer.name, **counts)
 
     def converse(self, start: Callable[[Iterator[Any]], Any]) -> Conversation:
         return Conversation(start, self.explain, self._late, self._heartbeat)
@@ -73,8 +91,8 @@ class Link:
 class LiveLink(Link):
     """Keeps its streams for the next caller, and opens no more than the partner allows."""
 
-    def __init__(self, state: State, peer: Peer) -> None:
-        super().__init__(state, peer, Use.LIVE)
+    def __init__(self, peer: Peer, home: Home, usage: UsageBuffer) -> None:
+        super().__init__(peer, home, usage, Use.LIVE)
         rpcs = ("Evaluate", "GetBranches")
         self._kept = {rpc: deque[Conversation]() for rpc in rpcs}
         self._room = {rpc: threading.Semaphore(MAX_LIVE_STREAMS) for rpc in rpcs}
@@ -110,8 +128,8 @@ class BulkLink(Link):
 
     is_bulk = True
 
-    def __init__(self, state: State, peer: Peer) -> None:
-        super().__init__(state, peer, Use.BULK)
+    def __init__(self, peer: Peer, home: Home, usage: UsageBuffer) -> None:
+        super().__init__(peer, home, usage, Use.BULK)
         self._heartbeat = Heartbeat(self._connect(Use.BULK))
 
     def reconnect(self) -> None:
@@ -124,38 +142,33 @@ class BulkLink(Link):
             channel.close()
 
 
+class _Kept(NamedTuple):
+    link: LiveLink
+    certificate_time: int  # when our certificate was written
+
+
 class Links:
-    """The live links. One is rebuilt when its peer's settings or our certificate change."""
+    """Makes the links to pinned peers."""
 
-    def __init__(self, state: State) -> None:
-        self.state = state
-        self._certificate = state.home.keys / identity.PEER_CLIENT
+    def __init__(self, home: Home, peers: PeerTable, usage: UsageBuffer) -> None:
+        self._home = home
+        self._peers = peers
+        self._usage = usage
+        self._certificate = home.keys / identity.PEER_CLIENT
         self._lock = threading.Lock()
-        self._links: dict[str, tuple[int, Link]] = {}
+        self._live: dict[str, _Kept] = {}
 
-    def to(self, name: str) -> Link:
-        peer, renewed = self.state.peers.get(name), self._certificate.stat().st_mtime_ns
+    def live(self, name: str) -> LiveLink:
+        """The same one each time, until the peer's settings or our certificate change."""
+        peer = self._peers.get(name)
+        certificate_time = self._certificate.stat().st_mtime_ns
         with self._lock:
-            known = self._links.get(name)
-            if known is None or (known[0], known[1].peer) != (renewed, peer):
-                known = self._links[name] = renewed, LiveLink(self.state, peer)
-            return known[1]
+            kept = self._live.get(name)
+            if kept is None or kept.link.peer != peer or kept.certificate_time != certificate_time:
+                kept = _Kept(LiveLink(peer, self._home, self._usage), certificate_time)
+                self._live[name] = kept
+            return kept.link
 
-
-class BulkLinks:
-    """Those of one job or table."""
-
-    def __init__(self, state: State) -> None:
-        self._state = state
-        self._lock = threading.Lock()
-        self._links: dict[str, BulkLink] = {}
-
-    def to(self, name: str) -> Link:
-        with self._lock:
-            if name not in self._links:
-                self._links[name] = BulkLink(self._state, self._state.peers.get(name))
-            return self._links[name]
-
-    def close(self) -> None:
-        while self._links:
-            self._links.popitem()[1].close()
+    def new_bulk(self, name: str) -> BulkLink:
+        """The caller closes it."""
+        return BulkLink(self._peers.get(name), self._home, self._usage)

@@ -4,19 +4,20 @@ import time
 from collections.abc import Callable
 from typing import Protocol, TypeVar
 
-from hedgerow_active.peers.diagnosis import diagnose
 from hedgerow_active.peers.links import Link
+from hedgerow_active.values.job import OnProgress
 from hedgerow_common.errors import DeniedError, StaleError, UnavailableError
 
 Result = TypeVar("Result")
-Progress = Callable[[str, float], None]
 
 _SILENCE_SECONDS = 20
 _OUTAGE_SECONDS = 25
 _ROWS_A_SECOND = 500_000
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 2
 
 
-class Patience(Protocol):
+class RetryPolicy(Protocol):
     def seconds(self, rows: int = 0) -> float:
         """How long one answer about so many rows may take."""
 
@@ -25,8 +26,8 @@ class Patience(Protocol):
     def progress(self, stage: str, done: float) -> None: ...
 
 
-class Deadline:
-    """For a caller who is waiting: one try, within the time that it gave."""
+class OneTry:
+    """For a caller who is waiting: every answer must come within the time that it gave."""
 
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
@@ -41,34 +42,38 @@ class Deadline:
         """Nobody watches a single request."""
 
 
-class Persistence:
+class Retrying:
     """For jobs and whole tables: ride out a short outage, and give up on a long one within a minute."""
 
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+    def __init__(self, on_progress: OnProgress) -> None:
+        self._on_progress = on_progress
 
     def seconds(self, rows: int = 0) -> float:
         return _SILENCE_SECONDS + rows / _ROWS_A_SECOND
 
     def progress(self, stage: str, done: float) -> None:
-        self._progress(stage, done)
+        self._on_progress(stage, done)
 
     def attempt(self, link: Link, step: Callable[[], Result]) -> Result:
-        began, pause, last_fault = None, 0.1, None
+        outage_began = None
+        last_fault = None
+        pause = _FIRST_PAUSE_SECONDS
         while True:
             try:
                 return step()
-            except StaleError:
+            except StaleError:  # the same question would fail again
                 raise
             except UnavailableError as error:
-                began = began or time.monotonic()
-                if time.monotonic() - began > _OUTAGE_SECONDS:
+                outage_began = outage_began or time.monotonic()
+                waited = time.monotonic() - outage_began
+                if waited > _OUTAGE_SECONDS:
                     raise UnavailableError(f"{error} Gave up after {_OUTAGE_SECONDS} seconds of trying.") from None
-            self.progress(f"waiting for {link.peer.name}", (time.monotonic() - began) / _OUTAGE_SECONDS)
-            fault = diagnose(link.state.home, link.peer)
+            self.progress(f"waiting for {link.peer.name}", waited / _OUTAGE_SECONDS)
+            fault = link.diagnose()
             # A server that dies during the handshake looks once like one that does not trust us.
             if fault and not fault.may_pass and fault == last_fault:
                 raise DeniedError(f"{link.peer.name}: {fault.name}. {fault.advice}")
+            last_fault = fault
             time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
             link.reconnect()
-            pause, last_fault = min(2 * pause, 2), fault

@@ -22,14 +22,24 @@ def percent(share: float) -> str:
     """Only none is 0.0%, and only all is 100.0%."""
     if 0 < share < 0.0005:
         return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{share:.1%}"
 
 
 def amount(value: float) -> str:
     """In a label's own units, whatever their scale."""
-    return format(value, ",.0f" if 1000 <= abs(value) < 1e12 else ".4g").replace("-", _MINUS)
+    if 1000 <= abs(value) < 1e12:
+        return _formatted(value, ",.0f")
+    return _formatted(value, ".4g")
 
 
 def signed(value: float) -> str:
     """Never rounded to zero, since a verdict rests on which side of zero it lies."""
-    return format(value, "+.1g" if 0 < abs(value) < 0.0005 else "+.3f").replace("-", _MINUS)
+    if 0 < abs(value) < 0.0005:
+        return _formatted(value, "+.1g")
+    return _formatted(value, "+.3f")
+
+
+def _formatted(value: float, pattern: str) -> str:
+    return format(value, pattern).replace("-", _MINUS)

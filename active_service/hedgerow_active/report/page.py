@@ -1,11 +1,12 @@
 """The page: the templates, and what they are given."""
 
+from collections.abc import Sequence
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hedgerow_active.exchanges import exchange_named
 from hedgerow_active.report import charts, formats, readings
-from hedgerow_active.report.command import train_command
-from hedgerow_active.training.completion import is_per_node
-from hedgerow_common.v1 import model_service_pb2 as pb
+from hedgerow_active.values.description import Description
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -19,17 +20,18 @@ _TEMPLATES.filters.update(
 )
 
 
-def render(model: pb.Model) -> str:
+def render(model: Description, command: Sequence[str]) -> str:
+    """`command` trains the model again. The page may break a line between its pieces."""
     return _TEMPLATES.get_template("page.html").render(
         model=model,
         settings=model.settings,
         task={0: "regression", 2: "binary"}.get(len(model.classes), "multiclass"),
         peers=list(dict.fromkeys(partner.peer for partner in model.partners)),
-        per_node=is_per_node(model.settings.exchange),
-        judged=model.HasField("curves"),
-        compared=model.HasField("gain"),
+        labels_revealed=exchange_named(model.settings.exchange).reveals_labels,
+        judged=model.curves is not None,
+        compared=model.gain is not None,
         ranked=sorted(model.columns, key=lambda column: -column.importance),
         charts=charts.draw(model),
-        command=train_command(model),
+        command=command,
         readings=readings,
     )

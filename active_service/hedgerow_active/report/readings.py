@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow_common.v1 import model_service_pb2 as pb
+from hedgerow_active.values.description import Curves, Description, ModelColumn, Partner
 
 Values = NDArray[np.float64]
 _ENOUGH = 30
@@ -17,19 +17,21 @@ class ClassResult(NamedTuple):
     precision: float | None
 
 
-def too_few(curves: pb.Curves) -> bool:
+def too_few(curves: Curves) -> bool:
     """The gain's interval is a normal approximation: on a handful of rows, or of one class, it is far too narrow."""
-    last = curves.cut_offs[-1] if curves.cut_offs else None
-    return (min(last.positives, last.negatives) if last else curves.rows) < _ENOUGH
+    if not curves.cut_offs:
+        return curves.rows < _ENOUGH
+    of_all_rows = curves.cut_offs[-1]
+    return min(of_all_rows.positives, of_all_rows.negatives) < _ENOUGH
 
 
-def cumulative(curves: pb.Curves) -> tuple[Values, Values]:
+def cumulative(curves: Curves) -> tuple[Values, Values]:
     """The positives and the negatives at or above each cut-off, from no row to all."""
     counts = np.array([(0, 0), *((cut.positives, cut.negatives) for cut in curves.cut_offs)], np.float64)
     return counts[:, 0], counts[:, 1]
 
 
-def bad_rate(curves: pb.Curves, approval: ArrayLike) -> Values:
+def bad_rate(curves: Curves, approval: ArrayLike) -> Values:
     """The positive class's share of the lowest-scoring rows. Rows between two cut-offs count in proportion."""
     positives, negatives = cumulative(curves)
     approved = np.asarray(approval, np.float64) * curves.rows
@@ -37,40 +39,43 @@ def bad_rate(curves: pb.Curves, approval: ArrayLike) -> Values:
     return np.asarray((positives[-1] - declined_bad) / approved, np.float64)
 
 
-def bands(curves: pb.Curves) -> tuple[Values, Values]:
+def bands(curves: Curves) -> tuple[Values, Values]:
     """Each band's mean prediction and mean outcome."""
     return np.array([band.predicted for band in curves.bands]), np.array([band.actual for band in curves.bands])
 
 
-def lift(curves: pb.Curves) -> Values:
+def lift(curves: Curves) -> Values:
     return bands(curves)[1] * curves.rows / int(curves.cut_offs[-1].positives)
 
 
-def confusion(curves: pb.Curves) -> NDArray[np.int64]:
+def confusion(curves: Curves) -> NDArray[np.int64]:
     """(actual, predicted)"""
     return np.array(curves.confusion, np.int64).reshape(round(len(curves.confusion) ** 0.5), -1)
 
 
-def confusion_shares(curves: pb.Curves) -> Values:
+def confusion_shares(curves: Curves) -> Values:
     counts = confusion(curves)
     return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), np.float64)
 
 
-def class_results(curves: pb.Curves) -> list[ClassResult]:
+def class_results(curves: Curves) -> list[ClassResult]:
     counts = confusion(curves)
     return [
-        ClassResult(rows, right / rows if rows else None, right / chosen if chosen else None)
+        ClassResult(rows, _share(right, rows), _share(right, chosen))
         for right, rows, chosen in zip(counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), strict=True)
     ]
 
 
-def columns_by_partner(model: pb.Model) -> list[tuple[pb.Partner, list[pb.ModelColumn]]]:
-    start, found = len(own_columns(model)), []
+def _share(part: int, whole: int) -> float | None:
+    if not whole:
+        return None
+    return part / whole
+
+
+def columns_by_partner(model: Description) -> list[tuple[Partner, tuple[ModelColumn, ...]]]:
+    found = []
+    start = len(model.own_columns)
     for partner in model.partners:
         found.append((partner, model.columns[start : start + len(partner.columns)]))
         start += len(partner.columns)
     return found
-
-
-def own_columns(model: pb.Model) -> list[pb.ModelColumn]:
-    return model.columns[: len(model.columns) - sum(len(partner.columns) for partner in model.partners)]

@@ -10,7 +10,8 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-_INK, _RULE = "#4a5550", "#dfe4e1"
+_INK = "#4a5550"
+_RULE = "#dfe4e1"
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, in the page's font
     "svg.hashsalt": "hedgerow",  # the same model gives the same page
@@ -43,8 +44,9 @@ _STYLE_LOCK = threading.Lock()  # matplotlib's style is global
 
 def inline(key: str, paint: Callable[[Axes], None], height: float) -> Markup:
     """`key` sets this drawing's ids apart from the others'. `paint` must draw no text but our own."""
+    file = io.StringIO()
     with _STYLE_LOCK, style.context(["default", _STYLE]):
-        figure, file = Figure(figsize=(_WIDTH, height), layout="constrained"), io.StringIO()
+        figure = Figure(figsize=(_WIDTH, height), layout="constrained")
         axes = figure.add_subplot()
         axes.locator_params(nbins=5)
         paint(axes)

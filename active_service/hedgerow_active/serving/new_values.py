@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from prometheus_client import Counter
 
-from hedgerow_active.exchanges.joint import Joint
-from hedgerow_active.serving.scoring import Scorer
+from hedgerow_active.exchanges.joint import JointTable
+from hedgerow_active.serving.scorer import Scorer
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables.buckets.novelty import Novelty
 
@@ -18,19 +18,20 @@ _ROWS = Counter("hedgerow_new_values", "Rows given a value that training never s
 
 def refuse_mismatches(scorer: Scorer, columns: Iterable[Novelty]) -> None:
     found = [f"{column.cuts.name} {column.mismatch}" for column in columns if column.mismatch]
-    if found and not scorer.force:
+    if found and not scorer.settings.force:
         raise InputError(
             f"This is not what {scorer.name} was trained on: column {'; column '.join(found)}. Correct the values, "
-            "or to score them as they are give --force (in a request, `force`)."
+            "or to score them as they are give `force`."
         )
 
 
-def of_partners(scorer: Scorer, joint: Joint) -> NewValues:
+def of_partners(scorer: Scorer, table: JointTable) -> NewValues:
     """A partner never says that a value is new. It shows only where the bucket "other" was empty in training."""
     found = {}
     for number in scorer.model.unseen_others:
         column = scorer.model.description.columns[number]
-        if (rows := joint.rows_in_bucket(number, column.size - 1)) is not None:
+        rows = table.rows_in_bucket(number, column.size - 1)
+        if rows is not None:
             found[column.name] = rows
     return found
 

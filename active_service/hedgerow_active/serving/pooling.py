@@ -20,6 +20,12 @@ class _Pool(Generic[Item, Result]):
     items: list[Item] = field(default_factory=list)
     result: "Future[Result]" = field(default_factory=Future)
 
+    def work_on_items(self, work: Callable[[list[Item]], Result]) -> None:
+        try:
+            self.result.set_result(work(self.items))
+        except Exception as error:
+            self.result.set_exception(error)
+
 
 class Pooling(Generic[Item, Result]):
     def __init__(self) -> None:
@@ -32,25 +38,26 @@ class Pooling(Generic[Item, Result]):
         with self._lock:
             self._in_progress += 1
             pool = self._open.get(key) or _Pool()
-            before = pool.items[:]
+            before = list(pool.items)
             pool.items.append(item)
-            waits = not before and self._in_progress >= _BUSY_FROM
-            if waits:
+            is_first = not before
+            waits_for_others = is_first and self._in_progress >= _BUSY_FROM
+            if waits_for_others:
                 self._open[key] = pool
             elif len(pool.items) == _MOST_ITEMS:
                 del self._open[key]
         try:
-            if waits:
-                time.sleep(_WAIT_SECONDS * min(self._in_progress, _MOST_ITEMS // 2))
-                with self._lock:
-                    if self._open.get(key) is pool:
-                        del self._open[key]
-            if not before:
-                try:
-                    pool.result.set_result(work(pool.items))
-                except Exception as error:
-                    pool.result.set_exception(error)
+            if waits_for_others:
+                self._wait_and_close(key, pool)
+            if is_first:
+                pool.work_on_items(work)
             return pool.result.result(), before
         finally:
             with self._lock:
                 self._in_progress -= 1
+
+    def _wait_and_close(self, key: Hashable, pool: _Pool[Item, Result]) -> None:
+        time.sleep(_WAIT_SECONDS * min(self._in_progress, _MOST_ITEMS // 2))
+        with self._lock:
+            if self._open.get(key) is pool:  # or it has filled up, and another may have opened
+                del self._open[key]

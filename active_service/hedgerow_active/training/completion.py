@@ -1,66 +1,97 @@
-"""A job's settings: checked when it is submitted, and completed with their defaults."""
+"""A job's settings: checked against each other when it is submitted, and completed with their defaults.
 
-from dataclasses import asdict, fields
+Each option's own range is declared in `model_service.proto`, and has been checked by then.
+"""
 
-from hedgerow_active.learners.trees.inputs import BoostingSettings, ForestSettings
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, fields, replace
+
+from hedgerow_active.exchanges import DEFAULT_EXCHANGE, EXCHANGES
+from hedgerow_active.learners import DEFAULT_LEARNER, LEARNERS
+from hedgerow_active.learners.learner import Learner
+from hedgerow_active.values.settings import TrainSettings
 from hedgerow_common import clock, limits
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.names import check_name
-from hedgerow_common.tables.labels import Task
 from hedgerow_common.tables.values.dates import ORDERS
 from hedgerow_common.tables.values.numbers import MARKS
-from hedgerow_common.v1 import model_service_pb2 as pb
 
-FOREST, BOOSTING = "forest", "boosting"
 _HOLDOUT = 0.2
 
 
-def completed(given: pb.TrainSettings) -> pb.TrainSettings:
-    settings = pb.TrainSettings()
-    settings.CopyFrom(given)
-    check_name(settings.name, "model")
-    settings.algorithm = settings.algorithm or FOREST
-    settings.exchange = pb.EXCHANGE_PER_NODE if is_per_node(settings.exchange) else pb.EXCHANGE_ROOT
-    settings.partners[:] = sorted(set(settings.partners))
-    if settings.holdout_after:
-        settings.holdout_after = clock.check_day(settings.holdout_after, "--holdout-after")
-    elif not settings.HasField("holdout"):
-        settings.holdout = _HOLDOUT
-    if len(settings.partners) > limits.MAX_PARTNERS:
+def completed(given: TrainSettings) -> TrainSettings:
+    settings = replace(
+        given,
+        name=check_name(given.name, "model"),
+        algorithm=given.algorithm or DEFAULT_LEARNER,
+        exchange=given.exchange or DEFAULT_EXCHANGE,
+        partners=tuple(sorted(set(given.partners))),
+    )
+    _check_columns(settings)
+    _check_partners(settings.partners)
+    _check_method(settings)
+    settings = _with_holdout(settings)
+    return replace(settings, trees=_learner_options(LEARNERS[settings.algorithm], settings.trees))
+
+
+def _check_columns(settings: TrainSettings) -> None:
+    if not settings.id_column or not settings.label:
+        raise InputError("Name the id and label columns, with `id` and `label`.")
+    if not set(settings.monotone.values()) <= {1, -1}:
+        raise InputError("A monotone constraint is 1 or -1.")
+    if not set(settings.written.values()) <= {*MARKS, *ORDERS}:
+        raise InputError("A column is written with '.', ',', 'dmy' or 'mdy'.")
+    if len(settings.codes) > limits.MAX_CODES:
+        raise InputError(f"Give `codes` at most {limits.MAX_CODES:,} times.")
+
+
+def _check_partners(partners: tuple[str, ...]) -> None:
+    if len(partners) > limits.MAX_PARTNERS:
         raise LimitError(f"A model may use at most {limits.MAX_PARTNERS} partner data sets.")
-    per_node, boosting = settings.exchange == pb.EXCHANGE_PER_NODE, settings.algorithm == BOOSTING
-    faults = {
-        "Name the id and label columns, with --id and --label.": not (settings.id_column and settings.label),
-        "Name each partner as --with PEER/DATA_SET.": not settings.partners
-        or any(partner.count("/") != 1 for partner in settings.partners),
-        "--algorithm is forest or boosting.": settings.algorithm not in (FOREST, BOOSTING),
-        "--task is binary, multiclass or regression.": settings.task not in ("", *Task),
-        "--holdout must be at least 0 and below 1.": not 0 <= settings.holdout < 1,
-        "Give --holdout or --holdout-after, not both.": bool(settings.holdout_after) and settings.HasField("holdout"),
-        "--holdout-after needs the column of dates: add --date.": settings.holdout_after and not settings.date_column,
-        "Boosting runs under --exchange root only.": boosting and per_node,
-        "--date runs under --exchange root only.": settings.date_column and per_node,
-        "--monotone needs --algorithm boosting.": settings.monotone and not boosting,
-        "A monotone constraint is 1 or -1.": not set(settings.monotone.values()) <= {1, -1},
-        "A column is written with '.', ',', 'dmy' or 'mdy'.": not set(settings.written.values()) <= {*MARKS, *ORDERS},
-        f"Give --code at most {limits.MAX_CODES:,} times.": len(settings.codes) > limits.MAX_CODES,
-    }
-    for message, is_fault in faults.items():
-        if is_fault:
-            raise InputError(message)
-    settings.trees.CopyFrom(pb.TreeSettings(**asdict(tree_settings(settings))))
+    if not partners or any(partner.count("/") != 1 for partner in partners):
+        raise InputError("Name each partner as `partners=PEER/DATA_SET`.")
+
+
+def _check_method(settings: TrainSettings) -> None:
+    """That the learner and the exchange suit each other, and the other settings."""
+    if settings.algorithm not in LEARNERS:
+        raise InputError(f"`algorithm` is {' or '.join(LEARNERS)}.")
+    learner = LEARNERS[settings.algorithm]
+    exchange = EXCHANGES[settings.exchange]
+    if learner.needs_buckets and not exchange.gives_buckets:
+        raise InputError(f"{settings.algorithm.capitalize()} runs under `exchange={DEFAULT_EXCHANGE}` only.")
+    if settings.date_column and not exchange.joins_by_date:
+        raise InputError(f"`date` runs under `exchange={DEFAULT_EXCHANGE}` only.")
+    if settings.monotone and not learner.takes_monotone:
+        raise _needs_another_learner("monotone", lambda other: other.takes_monotone)
+
+
+def _with_holdout(settings: TrainSettings) -> TrainSettings:
+    if settings.holdout_after:
+        day = clock.check_day(settings.holdout_after, "`holdout_after`")
+        if settings.holdout is not None:
+            raise InputError("Give `holdout` or `holdout_after`, not both.")
+        if not settings.date_column:
+            raise InputError("`holdout_after` needs the column of dates: add `date`.")
+        return replace(settings, holdout_after=day)
+    if settings.holdout is None:
+        return replace(settings, holdout=_HOLDOUT)
     return settings
 
 
-def tree_settings(settings: pb.TrainSettings) -> ForestSettings | BoostingSettings:
-    kind = BoostingSettings if settings.algorithm == BOOSTING else ForestSettings
-    given = {field.name: value for field, value in settings.trees.ListFields()}
-    for name in given.keys() - {field.name for field in fields(kind)}:
-        raise InputError(f"--{name.replace('_', '-')} needs --algorithm boosting.")
-    return kind(**given)
+def _learner_options(learner: Learner, given: Mapping[str, float]) -> dict[str, float]:
+    unknown = given.keys() - _options_of(learner)
+    if unknown:
+        option = min(unknown)
+        raise _needs_another_learner(option, lambda other: option in _options_of(other))
+    options = asdict(learner.settings_type(**given))
+    return {name: value for name, value in options.items() if value is not None}
 
 
-def is_per_node(exchange: int) -> bool:
-    if exchange not in pb.Exchange.values():
-        raise InputError("The exchange is root or per-node.")
-    return exchange == pb.EXCHANGE_PER_NODE
+def _options_of(learner: Learner) -> set[str]:
+    return {field.name for field in fields(learner.settings_type)}
+
+
+def _needs_another_learner(option: str, takes_it: Callable[[Learner], bool]) -> InputError:
+    others = " or ".join(f"`algorithm={name}`" for name, learner in LEARNERS.items() if takes_it(learner))
+    return InputError(f"`{option}` needs {others}.")

@@ -1,3 +1,4 @@
+from google.protobuf import descriptor_pb2 as _descriptor_pb2
 from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -46,6 +47,8 @@ JOB_STATE_SUCCEEDED: JobState
 JOB_STATE_FAILED: JobState
 JOB_STATE_CANCELLED: JobState
 JOB_STATE_INTERRUPTED: JobState
+TRAIN_OPTION_FIELD_NUMBER: _ClassVar[int]
+train_option: _descriptor.FieldDescriptor
 
 class PredictRequest(_message.Message):
     __slots__ = ("model", "rows", "fallback", "reasons", "exchange", "force", "max_reply_bytes")
@@ -252,6 +255,26 @@ class ColumnDrift(_message.Message):
     column: str
     psi: float
     def __init__(self, column: _Optional[str] = ..., psi: _Optional[float] = ...) -> None: ...
+
+class TrainOption(_message.Message):
+    __slots__ = ("help", "keyword", "metavar", "choices", "least", "above", "most", "below")
+    HELP_FIELD_NUMBER: _ClassVar[int]
+    KEYWORD_FIELD_NUMBER: _ClassVar[int]
+    METAVAR_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
+    LEAST_FIELD_NUMBER: _ClassVar[int]
+    ABOVE_FIELD_NUMBER: _ClassVar[int]
+    MOST_FIELD_NUMBER: _ClassVar[int]
+    BELOW_FIELD_NUMBER: _ClassVar[int]
+    help: str
+    keyword: str
+    metavar: str
+    choices: _containers.RepeatedScalarFieldContainer[str]
+    least: float
+    above: float
+    most: float
+    below: float
+    def __init__(self, help: _Optional[str] = ..., keyword: _Optional[str] = ..., metavar: _Optional[str] = ..., choices: _Optional[_Iterable[str]] = ..., least: _Optional[float] = ..., above: _Optional[float] = ..., most: _Optional[float] = ..., below: _Optional[float] = ...) -> None: ...
 
 class TrainSettings(_message.Message):
     __slots__ = ("name", "id_column", "label", "partners", "task", "positive", "algorithm", "exchange", "trees", "holdout", "holdout_after", "date_column", "weight_column", "balance", "no_baseline", "monotone", "codes", "written")

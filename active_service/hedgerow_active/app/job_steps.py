@@ -1,0 +1,85 @@
+"""The two processes that do a job's work.
+
+One asks the partners as soon as a job is submitted. The other trains, a job at a time, and calls a partner only under
+an exchange that reveals labels anyway. So no partner can see when work on labels begins or ends, for this job or the
+one before it.
+
+Each imports what it needs when it starts, so that the service itself does not load it.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import IO
+
+from hedgerow_active.app.partner_access import build_partners
+from hedgerow_active.app.workers import take_orders
+from hedgerow_active.peers.partners import Partners
+from hedgerow_active.store.active_store import ActiveStore
+from hedgerow_active.training.answers import Answers, Outline
+from hedgerow_active.training.asking import asking
+from hedgerow_active.values.description import Description
+from hedgerow_active.values.job import OnProgress
+from hedgerow_active.values.settings import TrainSettings
+from hedgerow_common.runtime.cluster import runner_for
+from hedgerow_common.storage.home import Home
+
+
+@dataclass(frozen=True)
+class Order:
+    job: str
+    request_id: str
+    settings: TrainSettings
+    upload: Path
+    outline: Outline | None = None  # once the partners have answered, and the job's file holds their table
+
+
+def ask_partners(home: Home, pipe: Connection) -> int:
+    from hedgerow_common.warm_up import warm_exchange
+
+    def step(order: Order, file: IO[bytes], on_progress: OnProgress) -> Outline:
+        with _asking(partners, order, on_progress) as answers:
+            answers.save_table(file)
+        return answers.outline
+
+    warm_exchange()
+    partners = build_partners(home, ActiveStore(home))
+    return take_orders(pipe, step)
+
+
+def train_models(home: Home, pipe: Connection) -> int:
+    from hedgerow_active.app.start_up import warm_up
+    from hedgerow_active.training.fitting import fit
+
+    def step(order: Order, file: IO[bytes], on_progress: OnProgress) -> Description:
+        with runner_for(home.settings) as run, _answers(partners, order, file, on_progress) as answers:
+            model = fit(home.settings.name, order.settings, order.upload, answers, run, on_progress)
+        model.save(store.model_folder / order.job)
+        return model.description
+
+    warm_up()
+    store = ActiveStore(home)
+    partners = build_partners(home, store)
+    return take_orders(pipe, step)
+
+
+@contextmanager
+def _asking(partners: Partners, order: Order, on_progress: OnProgress) -> Iterator[Answers]:
+    on_progress("align", 0)
+    with (
+        closing(partners.bulk(order.request_id, on_progress)) as calls,
+        asking(order.settings, order.upload, calls) as answers,
+    ):
+        yield answers
+
+
+@contextmanager
+def _answers(partners: Partners, order: Order, file: IO[bytes], on_progress: OnProgress) -> Iterator[Answers]:
+    """Those that the other process got; or, if the job has none, partners that are asked as it trains."""
+    if order.outline:
+        yield Answers.load(order.outline, file)
+    else:
+        with _asking(partners, order, on_progress) as answers:
+            yield answers
