@@ -16,7 +16,8 @@ from hedgerow_common.limits import MAX_CLASSES, MAX_MODEL_BYTES
 from hedgerow_common.storage.arrays import read_only
 
 FORMAT = 1
-COLUMN, MASK, RIGHT = range(3)  # a node's fields
+NODE_FIELDS = 3
+COLUMN, MASK, RIGHT = range(NODE_FIELDS)
 
 # The stored arrays: type and number of dimensions.
 _STORED: dict[str, tuple[type[np.generic], int]] = {
