@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from hedgerow_active.learners.trees.compiling import int64, kernel
 from hedgerow_active.learners.trees.ensemble import Ensemble, Tree
-from hedgerow_active.learners.trees.growing import NODE, Growing, Plan, Rules, Scratch, finish
 from hedgerow_active.learners.trees.inputs import Columns, ForestSettings, Target
-from hedgerow_active.learners.trees.machine import pointer
+from hedgerow_active.learners.trees.intrinsics import pointer
 from hedgerow_active.learners.trees.masks import LEAF
-from hedgerow_active.learners.trees.nodes import choose_columns, chosen_start, open_root, settle
+from hedgerow_active.learners.trees.node_steps import choose_columns, chosen_start, open_root, settle
 from hedgerow_active.learners.trees.splitting import search
+from hedgerow_active.learners.trees.tree_state import NODE, Growing, Plan, Rules, Scratch, finish
 from hedgerow_common.errors import ProtocolError
 from hedgerow_common.storage.arrays import read_only
 from hedgerow_common.tables.buckets.nodes import NodeInfo

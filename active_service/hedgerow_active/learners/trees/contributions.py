@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hedgerow_active.learners.trees.compiling import inner, int64, kernel
 from hedgerow_active.learners.trees.ensemble import COLUMN, Ensemble
-from hedgerow_active.learners.trees.machine import Pointer, pointer
+from hedgerow_active.learners.trees.intrinsics import Pointer, pointer
 from hedgerow_active.learners.trees.walk import (
     LANES,
     add_leaves,

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from hedgerow_active.learners.trees.compiling import inner, int64, kernel
 from hedgerow_active.learners.trees.ensemble import Ensemble, Tree
-from hedgerow_active.learners.trees.growing import Growing, Plan, Rules, Scratch, finish
 from hedgerow_active.learners.trees.histogram import TOGETHER
 from hedgerow_active.learners.trees.inputs import MAX_DEPTH, Columns, ForestSettings, Target
-from hedgerow_active.learners.trees.machine import Pointer, pointer
+from hedgerow_active.learners.trees.intrinsics import Pointer, pointer
 from hedgerow_active.learners.trees.masks import LEAF
-from hedgerow_active.learners.trees.nodes import choose_columns, chosen_start, open_root, settle
+from hedgerow_active.learners.trees.node_steps import choose_columns, chosen_start, open_root, settle
 from hedgerow_active.learners.trees.splitting import search
+from hedgerow_active.learners.trees.tree_state import Growing, Plan, Rules, Scratch, finish
 from hedgerow_common.runtime.runner import Runner
 from hedgerow_common.storage.arrays import read_only
 

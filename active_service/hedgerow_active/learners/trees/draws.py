@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.learners.trees.compiling import inner, int64, kernel
-from hedgerow_active.learners.trees.machine import Pointer, pointer
+from hedgerow_active.learners.trees.intrinsics import Pointer, pointer
 
 # What a key is derived for.
 LEFT, RIGHT, AGAIN, COLUMNS, ROWS = range(5)

@@ -6,7 +6,7 @@ weight, padded to whole quads. Histograms are all zero between uses.
 """
 
 from hedgerow_active.learners.trees.compiling import inner, int64
-from hedgerow_active.learners.trees.machine import (
+from hedgerow_active.learners.trees.intrinsics import (
     Pointer,
     Quad,
     flag_bits,

@@ -10,7 +10,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from hedgerow_active.learners.trees.compiling import inner, int64
-from hedgerow_active.learners.trees.machine import Pointer
+from hedgerow_active.learners.trees.intrinsics import Pointer
 
 BUCKETS = 256
 WORDS = BUCKETS // 32

@@ -12,7 +12,6 @@ from typing import Any
 
 from hedgerow_active.learners.trees import draws
 from hedgerow_active.learners.trees.compiling import inner
-from hedgerow_active.learners.trees.growing import Growing, Rules, Scratch
 from hedgerow_active.learners.trees.histogram import (
     CELLS,
     CLASSES,
@@ -24,10 +23,11 @@ from hedgerow_active.learners.trees.histogram import (
     fill,
     list_filled,
 )
-from hedgerow_active.learners.trees.machine import Pointer, lane, load, plus, pointer, spread, store, times
+from hedgerow_active.learners.trees.intrinsics import Pointer, lane, load, plus, pointer, spread, store, times
 from hedgerow_active.learners.trees.masks import BUCKETS, WORDS, ordered_mask
+from hedgerow_active.learners.trees.tree_state import Growing, Rules, Scratch
 
-Node = Any  # a record of `growing.NODE`
+Node = Any  # a record of `tree_state.NODE`
 
 _ROUNDING = 1e-13  # of a node's weight: a right child is taken to weigh at least this, as less is lost in the sum
 

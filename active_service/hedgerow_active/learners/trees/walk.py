@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from hedgerow_active.learners.trees.compiling import inner, int64, kernel
 from hedgerow_active.learners.trees.ensemble import COLUMN, MASK, RIGHT, Ensemble, Link
 from hedgerow_active.learners.trees.inputs import MAX_DEPTH
-from hedgerow_active.learners.trees.machine import Pointer, pointer
+from hedgerow_active.learners.trees.intrinsics import Pointer, pointer
 from hedgerow_active.learners.trees.masks import LEAF, WORDS, goes_left
 from hedgerow_common.errors import ProtocolError
 from hedgerow_common.runtime.runner import Runner

@@ -13,7 +13,7 @@ from hedgerow_active.learners.trees.compiling import int64, kernel
 from hedgerow_active.learners.trees.ensemble import COLUMN, MASK, RIGHT, Ensemble, Link, Tree, join
 from hedgerow_active.learners.trees.histogram import CELLS, TOGETHER, cell_width
 from hedgerow_active.learners.trees.inputs import Columns, ForestSettings, Target, share
-from hedgerow_active.learners.trees.machine import pointer
+from hedgerow_active.learners.trees.intrinsics import pointer
 from hedgerow_active.learners.trees.masks import BUCKETS, FIRST_SET, LEAF, ORDERED_MASKS, WORDS
 from hedgerow_active.learners.trees.scaling import Scaled, scale
 from hedgerow_common.storage.arrays import read_only

@@ -11,9 +11,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import r2_score, roc_auc_score
 
 from hedgerow_active.learners.trees import depth_first
-from hedgerow_active.learners.trees.growing import Plan
 from hedgerow_active.learners.trees.inputs import ForestSettings, Target
 from hedgerow_active.learners.trees.masks import LEAF
+from hedgerow_active.learners.trees.tree_state import Plan
 from hedgerow_active.learners.trees.walk import predict
 from hedgerow_common.errors import InputError
 from hedgerow_common.runtime.runner import threads

@@ -2,9 +2,9 @@
 
 from hedgerow_active.learners.trees import draws
 from hedgerow_active.learners.trees.compiling import inner, kernel
-from hedgerow_active.learners.trees.growing import Growing, Rules, Scratch
-from hedgerow_active.learners.trees.machine import Pointer, lane, load, plus, pointer, spread
+from hedgerow_active.learners.trees.intrinsics import Pointer, lane, load, plus, pointer, spread
 from hedgerow_active.learners.trees.masks import FIRST_SET, LEAF, WORDS, goes_left
+from hedgerow_active.learners.trees.tree_state import Growing, Rules, Scratch
 
 
 @kernel
