@@ -16,6 +16,7 @@ from hedgerow_common.limits import MAX_CLASSES, MAX_MODEL_BYTES
 from hedgerow_common.storage.arrays import read_only
 
 FORMAT = 1
+
 NODE_FIELDS = 3
 COLUMN, MASK, RIGHT = range(NODE_FIELDS)
 
@@ -34,6 +35,8 @@ _STORED: dict[str, tuple[type[np.generic], int]] = {
 
 
 class Link(IntEnum):
+    """What turns a row's margins into its scores."""
+
     IDENTITY = 0
     LOGISTIC = 1
     SOFTMAX = 2
@@ -42,10 +45,10 @@ class Link(IntEnum):
 class Tree(NamedTuple):
     """One tree as an ensemble holds it, but numbered as if it were the first."""
 
-    nodes: NDArray[np.uint32]
-    values: NDArray[np.float32]
-    sets: NDArray[np.uint32]  # its masks from FIRST_SET on
-    gains: NDArray[np.float64]
+    nodes: NDArray[np.uint32]  # (nodes, NODE_FIELDS)
+    values: NDArray[np.float32]  # (nodes, outputs or 1)
+    sets: NDArray[np.uint32]  # (sets, WORDS): its masks from FIRST_SET on
+    gains: NDArray[np.float64]  # by column
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +60,8 @@ class Ensemble:
     and then the trees take the outputs in turn. A row's scores are `link(offsets + sum of its leaves / divisor)`.
     """
 
-    starts: NDArray[np.uint32]
-    nodes: NDArray[np.uint32]  # (nodes, 3)
+    starts: NDArray[np.uint32]  # (trees + 1,)
+    nodes: NDArray[np.uint32]  # (nodes, NODE_FIELDS)
     values: NDArray[np.float32]  # (nodes, outputs or 1)
     masks: NDArray[np.uint32]  # (masks, WORDS)
     gains: NDArray[np.float64]  # by column
@@ -68,7 +71,8 @@ class Ensemble:
 
     def __post_init__(self) -> None:
         for name, (dtype, _) in _STORED.items():
-            if isinstance(array := getattr(self, name, None), np.ndarray):
+            array = getattr(self, name, None)
+            if isinstance(array, np.ndarray):
                 object.__setattr__(self, name, read_only(array, dtype))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -90,6 +94,7 @@ class Ensemble:
         return shares
 
     def arrays(self) -> dict[str, NDArray[Any]]:
+        """What a model file stores, and `from_arrays` reads."""
         fields = {"format": FORMAT, **vars(self)}
         return {name: np.atleast_1d(np.asarray(fields[name], dtype)) for name, (dtype, _) in _STORED.items()}
 
@@ -103,7 +108,8 @@ class Ensemble:
             fits = name in stored and stored[name].dtype == dtype and stored[name].ndim == dimensions
             _require(fits and stored[name].size > 0, f"`{name}` is absent or of the wrong type")
         del stored["format"]
-        divisor, link = stored.pop("divisor"), stored.pop("link")
+        divisor = stored.pop("divisor")
+        link = stored.pop("link")
         _require(len(divisor) == 1 and 0 < divisor[0] < np.inf, "the divisor is not a positive number")
         _require(len(link) == 1 and link[0] in list(Link), "the link is unknown")
         ensemble = cls(**stored, divisor=float(divisor[0]), link=Link(link[0]))
@@ -113,32 +119,42 @@ class Ensemble:
 
 def join(trees: Iterable[Tree], offsets: NDArray[np.float64], divisor: float, link: Link) -> Ensemble:
     """Append each tree as it comes and let it go, so that the model is never in memory twice."""
-    nodes, values, masks = bytearray(), bytearray(), bytearray(ORDERED_MASKS.data)
-    starts, sets, gains = [0], 0, np.zeros(1)
+    nodes = bytearray()
+    values = bytearray()
+    masks = bytearray(ORDERED_MASKS.data)
+    starts = [0]
+    set_count = 0
+    gains = np.zeros(1)  # broadcast to the columns by the first tree
     for tree in trees:
-        placed = tree.nodes.copy()
-        placed[:, RIGHT] += starts[-1]
-        placed[:, MASK] += np.uint32(sets) * (placed[:, MASK] >= FIRST_SET)
-        nodes += placed.data
+        nodes += _shifted(tree.nodes, starts[-1], set_count).data
         values += tree.values.data
         masks += tree.sets.data
-        starts.append(starts[-1] + len(placed))
-        sets += len(tree.sets)
+        starts.append(starts[-1] + len(tree.nodes))
+        set_count += len(tree.sets)
         gains = gains + tree.gains
         if len(nodes) + len(values) + len(masks) > MAX_MODEL_BYTES:
             raise LimitError(
-                f"The model would pass {MAX_MODEL_BYTES >> 30} GiB. Lower --trees or --max-depth, or raise --min-leaf."
+                f"The model would pass {MAX_MODEL_BYTES >> 30} GiB. Lower `trees` or `max_depth`, or raise `min_leaf`."
             )
     return Ensemble(
-        np.array(starts, np.uint32),
-        np.frombuffer(nodes, np.uint32).reshape(starts[-1], 3),
-        np.frombuffer(values, np.float32).reshape(starts[-1], -1),
-        np.frombuffer(masks, np.uint32).reshape(-1, WORDS),
-        gains,
-        offsets,
-        divisor,
-        link,
+        starts=np.array(starts, np.uint32),
+        nodes=np.frombuffer(nodes, np.uint32).reshape(starts[-1], NODE_FIELDS),
+        values=np.frombuffer(values, np.float32).reshape(starts[-1], -1),
+        masks=np.frombuffer(masks, np.uint32).reshape(-1, WORDS),
+        gains=gains,
+        offsets=offsets,
+        divisor=divisor,
+        link=link,
     )
+
+
+def _shifted(nodes: NDArray[np.uint32], nodes_before: int, sets_before: int) -> NDArray[np.uint32]:
+    """A tree's nodes, numbered to follow those of the trees before it."""
+    shifted = nodes.copy()
+    is_set = shifted[:, MASK] >= FIRST_SET
+    shifted[:, RIGHT] += nodes_before
+    shifted[:, MASK] += np.uint32(sets_before) * is_set
+    return shifted
 
 
 def _require(holds: bool | np.bool_, fault: str) -> None:
@@ -147,35 +163,51 @@ def _require(holds: bool | np.bool_, fault: str) -> None:
 
 
 def _check(ensemble: Ensemble, column_count: int) -> None:
-    starts, nodes, values, masks = ensemble.starts, ensemble.nodes, ensemble.values, ensemble.masks
-    _require(nodes.shape[1] == 3 and masks.shape[1] == WORDS and len(values) == len(nodes), "their shapes disagree")
+    starts = ensemble.starts
+    nodes = ensemble.nodes
+    values = ensemble.values
+    masks = ensemble.masks
+    shapes_agree = nodes.shape[1] == NODE_FIELDS and masks.shape[1] == WORDS and len(values) == len(nodes)
+    _require(shapes_agree, "their shapes disagree")
     _require(ensemble.outputs <= MAX_CLASSES and values.shape[1] in (1, ensemble.outputs), "the outputs disagree")
-    _require(ensemble.link != (Link.LOGISTIC if ensemble.outputs > 1 else Link.SOFTMAX), "the link does not fit")
+    _require(ensemble.link != Link.LOGISTIC or ensemble.outputs == 1, "the link does not fit")
+    _require(ensemble.link != Link.SOFTMAX or ensemble.outputs > 1, "the link does not fit")
     _require(len(ensemble.gains) == column_count, "they are for another number of columns")
     _require(starts[0] == 0 and starts[-1] == len(nodes) and np.all(starts[:-1] < starts[1:]), "trees overlap")
     _require(np.array_equal(masks[:FIRST_SET], ORDERED_MASKS), "the masks of ordered columns are altered")
-    with np.errstate(all="ignore"):
-        largest = np.maximum(values.max(), -values.min()).astype(np.float64) * ensemble.trees
-        finite = np.isfinite([largest / ensemble.divisor, ensemble.gains.sum(), *ensemble.offsets]).all()
-    _require(finite and ensemble.gains.min() >= 0, "a value is out of range")
+    _require(_sums_are_finite(ensemble) and ensemble.gains.min() >= 0, "a value is out of range")
     _require(_are_trees(starts, nodes, column_count, len(masks)), "a node points out of place")
+
+
+def _sums_are_finite(ensemble: Ensemble) -> np.bool_:
+    """Whether the offsets, the total gain and the most that a row's leaves could add up to are all finite."""
+    with np.errstate(all="ignore"):
+        largest_value = np.maximum(ensemble.values.max(), -ensemble.values.min()).astype(np.float64)
+        largest_sum = largest_value * ensemble.trees / ensemble.divisor
+        return np.isfinite([largest_sum, ensemble.gains.sum(), *ensemble.offsets]).all()
 
 
 @kernel
 def _are_trees(starts: NDArray[np.uint32], nodes: NDArray[np.uint32], column_count: int, mask_count: int) -> bool:
     """Each split's children must be the next two nodes that have no parent, which leaves no room for a cycle."""
     for tree in range(len(starts) - 1):
-        unclaimed = level_end = starts[tree] + 1
+        unclaimed = starts[tree] + 1  # the first node after the root that has no parent yet
+        level_end = unclaimed
         depth = 0
         for node in range(np.int64(starts[tree]), np.int64(starts[tree + 1])):
             if node == level_end:
-                depth, level_end = depth + 1, unclaimed
-            is_leaf = nodes[node, MASK] == LEAF
-            if node >= unclaimed or depth > MAX_DEPTH or nodes[node, RIGHT] != (node if is_leaf else unclaimed + 1):
+                depth += 1
+                level_end = unclaimed
+            if node >= unclaimed or depth > MAX_DEPTH:
                 return False
             if nodes[node, COLUMN] >= column_count or nodes[node, MASK] >= mask_count:
                 return False
-            unclaimed += 0 if is_leaf else 2
+            # Leaves and splits come in no order, so a branch on which this is would often be mispredicted.
+            is_split = nodes[node, MASK] != LEAF
+            right = unclaimed + 1 if is_split else node
+            if nodes[node, RIGHT] != right:
+                return False
+            unclaimed += 2 * is_split
         if unclaimed != starts[tree + 1]:
             return False
     return True

@@ -13,7 +13,7 @@ from hedgerow_active.learners.trees.compiling import inner, int64
 from hedgerow_active.learners.trees.intrinsics import Pointer
 
 BUCKETS = 256
-WORDS = BUCKETS // 32
+WORDS = BUCKETS // 32  # of 32 bits, in a mask
 LEAF = 0  # the empty mask, which no split has
 
 
@@ -29,6 +29,7 @@ def ordered_mask(last_left: Any, missing_left: Any) -> Any:
 
 
 def _ordered_masks() -> NDArray[np.uint32]:
+    """(2 * BUCKETS, WORDS), indexed by `ordered_mask`."""
     last_left, missing_left = np.divmod(np.arange(2 * BUCKETS), 2)
     left = np.arange(BUCKETS) <= last_left[:, None]
     left[:, 0] = missing_left
@@ -36,10 +37,10 @@ def _ordered_masks() -> NDArray[np.uint32]:
 
 
 ORDERED_MASKS = _ordered_masks()
-FIRST_SET = len(ORDERED_MASKS)
+FIRST_SET = len(ORDERED_MASKS)  # the number of the first mask of a split of categories
 
 
 @inner
 def goes_left(mask: Pointer, bucket: int) -> int:
-    """1 or 0."""
+    """1 if the bucket is in the mask, and otherwise 0."""
     return int64((mask[bucket >> 5] >> (bucket & 31)) & 1)

@@ -92,6 +92,6 @@ def test_a_tree_may_be_as_deep_as_the_walk_has_room_for():
 def test_growing_stops_when_the_model_passes_the_size_limit(monkeypatch):
     monkeypatch.setattr(module, "MAX_MODEL_BYTES", 50_000)
     done = []
-    with pytest.raises(LimitError, match="--max-depth"):
+    with pytest.raises(LimitError, match="`max_depth`"):
         grow(TABLE, progress=done.append, trees=100)
     assert done[-1] < 0.2
