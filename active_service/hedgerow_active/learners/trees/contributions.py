@@ -9,80 +9,95 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.learners.trees.compiling import inner, int64, kernel
-from hedgerow_active.learners.trees.ensemble import COLUMN, Ensemble
+from hedgerow_active.learners.trees.ensemble import COLUMN, NODE_FIELDS, Ensemble
 from hedgerow_active.learners.trees.intrinsics import Pointer, pointer
 from hedgerow_active.learners.trees.walk import (
     LANES,
     add_leaves,
     descend,
-    each,
+    map_blocks,
     new_trail,
     row_spans,
     score_block,
+    to_margins,
     to_scores,
 )
 from hedgerow_common.runtime.runner import Runner
 from hedgerow_common.storage.arrays import read_only
 
-_BLOCK_AMOUNTS = 1 << 20
+_BLOCK_AMOUNTS = 1 << 20  # contributions held for one block: its rows times the columns
 
 
 class Reasons(NamedTuple):
     scores: NDArray[np.float64]  # (rows, outputs)
-    base: NDArray[np.float64]
+    base: NDArray[np.float64]  # (rows,)
     columns: NDArray[np.int32]  # (rows, k), largest absolute amount first, and of equal ones the first column
-    amounts: NDArray[np.float64]
+    amounts: NDArray[np.float64]  # (rows, k)
+
+
+class Contributions(NamedTuple):
+    """Every column's contribution to one output of each row."""
+
+    leaf_sums: NDArray[np.float64]  # (rows, 1), before the ensemble's divisor and offset
+    base: NDArray[np.float64]  # (rows,)
+    amounts: NDArray[np.float64]  # (rows, columns)
 
 
 def top_reasons(ensemble: Ensemble, buckets: NDArray[np.uint8], k: int, *, run: Runner | None = None) -> Reasons:
     """Scores, and each row's `k` largest contributions (all, if columns are fewer) to its highest-scoring output."""
     spans = row_spans(ensemble, buckets, _BLOCK_AMOUNTS // len(ensemble.gains))
-    rows, k = buckets.shape[1], min(k, len(buckets))
+    column_count, rows = buckets.shape
+    k = min(k, column_count)
     if len(spans) == 1:
-        return _reasons_block(ensemble, (buckets, k))
+        return _reasons_for_block(ensemble, (buckets, k))
     reasons = Reasons(
-        np.empty((rows, ensemble.outputs)), np.empty(rows), np.empty((rows, k), np.int32), np.empty((rows, k))
+        scores=np.empty((rows, ensemble.outputs)),
+        base=np.empty(rows),
+        columns=np.empty((rows, k), np.int32),
+        amounts=np.empty((rows, k)),
     )
-    blocks = each(run, _reasons_block, ensemble, ((buckets[:, span], k) for span in spans))
-    for span, block in zip(spans, blocks, strict=True):
-        reasons.scores[span], reasons.base[span], reasons.columns[span], reasons.amounts[span] = block
+    blocks = ((buckets[:, span], k) for span in spans)
+    for span, found in zip(spans, map_blocks(run, _reasons_for_block, ensemble, blocks), strict=True):
+        reasons.scores[span] = found.scores
+        reasons.base[span] = found.base
+        reasons.columns[span] = found.columns
+        reasons.amounts[span] = found.amounts
     return reasons
 
 
-def _reasons_block(ensemble: Ensemble, item: tuple[NDArray[np.uint8], int]) -> Reasons:
-    buckets, k = item
+def _reasons_for_block(ensemble: Ensemble, block: tuple[NDArray[np.uint8], int]) -> Reasons:
+    buckets, k = block
     rows = buckets.shape[1]
     if ensemble.outputs > 1:
+        # Only the scores tell which output to explain, so the trees are walked twice.
         scores = score_block(ensemble, buckets)
-        _, base, amounts = _explain_block(ensemble, (buckets, scores.argmax(axis=1)))
+        contributions = path_contributions(ensemble, buckets, scores.argmax(axis=1))
     else:
-        sums, base, amounts = _explain_block(ensemble, (buckets, np.zeros(rows, np.int64)))
-        scores = to_scores(ensemble, sums)
-    reasons = Reasons(scores, base, np.empty((rows, k), np.int32), np.empty((rows, k)))
+        contributions = path_contributions(ensemble, buckets, np.zeros(rows, np.int64))
+        scores = to_scores(ensemble, contributions.leaf_sums)
+    columns = np.empty((rows, k), np.int32)
+    amounts = np.empty((rows, k))
     if k:
-        _keep_largest(amounts, reasons.columns, reasons.amounts)
-    return reasons
+        _keep_largest(contributions.amounts, columns, amounts)
+    return Reasons(scores, contributions.base, columns, amounts)
 
 
-def _explain_block(
-    ensemble: Ensemble, item: tuple[NDArray[np.uint8], NDArray[np.integer]]
-) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-    """For each row's output: the sum of its leaves (rows, 1), the base and the contributions."""
-    buckets, outputs = read_only(item[0], np.uint8), read_only(item[1], np.int64)
+def path_contributions(ensemble: Ensemble, buckets: NDArray[np.uint8], outputs: NDArray[np.integer]) -> Contributions:
+    """Explain output `outputs[row]` for each row of `buckets` (columns, rows)."""
+    buckets = read_only(buckets, np.uint8)
     columns, rows = buckets.shape
-    sums, roots, amounts = (
-        np.zeros((rows, 1)),
-        np.zeros((1, ensemble.outputs)),
-        np.zeros((rows, columns)),
-    )
+    leaf_sums = np.zeros((rows, 1))
+    root_sums = np.zeros((1, ensemble.outputs))
+    amounts = np.zeros((rows, columns))
     trees = ensemble.starts, ensemble.nodes, ensemble.masks, ensemble.values
-    _explain(*trees, buckets, outputs, new_trail(), sums, roots, amounts)
+    _credit_paths(*trees, buckets, read_only(outputs, np.int64), new_trail(), leaf_sums, root_sums, amounts)
     amounts /= ensemble.divisor
-    return sums, (ensemble.offsets + roots[0] / ensemble.divisor)[outputs], amounts
+    base_by_output = to_margins(ensemble, root_sums)[0]
+    return Contributions(leaf_sums, base_by_output[outputs], amounts)
 
 
 @kernel
-def _explain(
+def _credit_paths(
     starts: NDArray[np.uint32],
     nodes: NDArray[np.uint32],
     masks: NDArray[np.uint32],
@@ -90,56 +105,77 @@ def _explain(
     buckets: NDArray[np.uint8],
     outputs: NDArray[np.int64],
     trail: NDArray[np.uint32],
-    sums: NDArray[np.float64],
-    roots: NDArray[np.float64],
+    leaf_sums: NDArray[np.float64],
+    root_sums: NDArray[np.float64],
     amounts: NDArray[np.float64],
 ) -> None:
-    width, together = values.shape[1], max(1, LANES // len(sums))
-    add_leaves(values, pointer(starts, 0), int64(0), len(starts) - 1, int64(0), len(roots), roots)
-    for tree in range(0, len(starts) - 1, together):
-        trees = min(together, len(starts) - 1 - tree)
-        for first in range(0, len(sums), LANES):
-            rows = min(LANES, len(sums) - first)
-            depth = descend(pointer(starts, tree), trees, nodes, masks, buckets, first, rows, trail)
-            for index in range(trees):
-                tree_output = (tree + index) % roots.shape[1]
-                for row in range(first, first + rows):
-                    if width > 1 or outputs[row] == tree_output:
-                        path = pointer(trail, LANES + index * rows + row - first)
-                        worth = pointer(values, outputs[row] if width > 1 else 0)
-                        sums[row, 0] += _credit(nodes, worth, width, path, depth, pointer(amounts, row * len(buckets)))
+    """Walk every row through every tree, in the order that scoring does, and add to the last three arrays."""
+    all_trees = len(starts) - 1
+    all_rows = len(leaf_sums)
+    width = values.shape[1]
+    # The roots are summed as if they were the leaves of a single row.
+    add_leaves(values, pointer(starts, 0), int64(0), all_trees, int64(0), len(root_sums), root_sums)
+
+    trees_together = max(1, LANES // all_rows)
+    for first_tree in range(0, all_trees, trees_together):
+        tree_count = min(trees_together, all_trees - first_tree)
+        roots = pointer(starts, first_tree)
+        for first_row in range(0, all_rows, LANES):
+            row_count = min(LANES, all_rows - first_row)
+            depth = descend(roots, tree_count, nodes, masks, buckets, first_row, row_count, trail)
+            for index in range(tree_count):
+                tree_output = (first_tree + index) % root_sums.shape[1]
+                for row in range(first_row, first_row + row_count):
+                    if width > 1:
+                        output_values = pointer(values, outputs[row])
+                    elif outputs[row] == tree_output:
+                        output_values = pointer(values, 0)
+                    else:
+                        continue  # the tree is another output's
+                    lane = index * row_count + row - first_row
+                    path = pointer(trail, LANES + lane)
+                    row_amounts = pointer(amounts, row * len(buckets))
+                    leaf_sums[row, 0] += _credit_path(nodes, output_values, width, path, depth, row_amounts)
 
 
 @inner
-def _credit(nodes: NDArray[np.uint32], worth: Pointer, width: int, path: Pointer, depth: int, credit: Pointer) -> float:
-    """Credit the columns along one lane's path, and return its leaf's value."""
+def _credit_path(
+    nodes: NDArray[np.uint32], values: Pointer, width: int, path: Pointer, depth: int, amounts: Pointer
+) -> float:
+    """Credit the columns along one lane's path, and return its leaf's value.
+
+    The path's nodes are LANES apart in the trail, and the nodes' `values` are `width` apart.
+    """
     node = path[0]
-    before = np.float64(worth[node * width])
+    before = np.float64(values[node * width])
     for level in range(1, depth + 1):
         child = path[level * LANES]
-        after = np.float64(worth[child * width])
-        credit[pointer(nodes, 3 * node)[COLUMN]] += after - before
-        node, before = child, after
+        after = np.float64(values[child * width])
+        column = pointer(nodes, NODE_FIELDS * node)[COLUMN]
+        amounts[column] += after - before
+        node = child
+        before = after
     return before
 
 
 @kernel
 def _keep_largest(amounts: NDArray[np.float64], columns: NDArray[np.int32], largest: NDArray[np.float64]) -> None:
+    """Fill `columns` and `largest` (rows, k) from `amounts` (rows, columns), by insertion into each row's top k."""
     k = columns.shape[1]
     for row in range(len(amounts)):
-        given, kept, names = (
-            pointer(amounts, row * amounts.shape[1]),
-            pointer(largest, row * k),
-            pointer(columns, row * k),
-        )
-        least = -1.0
+        row_amounts = pointer(amounts, row * amounts.shape[1])
+        kept_amounts = pointer(largest, row * k)
+        kept_columns = pointer(columns, row * k)
+        size_to_beat = -1.0  # until k are kept
         for column in range(amounts.shape[1]):
-            size = abs(given[column])
-            if size > least:
+            size = abs(row_amounts[column])
+            if size > size_to_beat:
                 place = min(column, k - 1)
-                while place and abs(kept[place - 1]) < size:
-                    kept[place], names[place] = kept[place - 1], names[place - 1]
+                while place and abs(kept_amounts[place - 1]) < size:
+                    kept_amounts[place] = kept_amounts[place - 1]
+                    kept_columns[place] = kept_columns[place - 1]
                     place -= 1
-                kept[place], names[place] = given[column], column
+                kept_amounts[place] = row_amounts[column]
+                kept_columns[place] = column
                 if column >= k - 1:
-                    least = abs(kept[k - 1])
+                    size_to_beat = abs(kept_amounts[k - 1])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow_active.learners.trees.contributions import _explain_block
+from hedgerow_active.learners.trees.contributions import path_contributions
 from hedgerow_active.learners.trees.depth_first import grow_forest
 from hedgerow_active.learners.trees.inputs import Columns, ForestSettings, Target
 from hedgerow_common.runtime.runner import threads
@@ -52,4 +52,5 @@ def assert_same(first, second):
 
 def contributions(ensemble, buckets, outputs):
     """The base and every column's contribution to any output, from the kernel behind the reasons."""
-    return _explain_block(ensemble, (buckets, outputs))[1:]
+    found = path_contributions(ensemble, buckets, outputs)
+    return found.base, found.amounts
