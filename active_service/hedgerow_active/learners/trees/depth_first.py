@@ -9,27 +9,29 @@ from numpy.typing import NDArray
 
 from hedgerow_active.learners.trees.compiling import inner, int64, kernel
 from hedgerow_active.learners.trees.ensemble import Ensemble, Tree
+from hedgerow_active.learners.trees.forest_plan import ForestPlan
 from hedgerow_active.learners.trees.histogram import TOGETHER
 from hedgerow_active.learners.trees.inputs import MAX_DEPTH, Columns, ForestSettings, Target
-from hedgerow_active.learners.trees.intrinsics import Pointer, pointer
+from hedgerow_active.learners.trees.intrinsics import CACHE_LINE, Pointer, pointer
 from hedgerow_active.learners.trees.masks import LEAF
-from hedgerow_active.learners.trees.node_steps import choose_columns, chosen_start, open_root, settle
+from hedgerow_active.learners.trees.node_steps import block_start, choose_columns, open_root, settle
 from hedgerow_active.learners.trees.splitting import search
-from hedgerow_active.learners.trees.tree_state import Growing, Plan, Rules, Scratch, finish
+from hedgerow_active.learners.trees.tree_state import GrowingTree, Rules, Scratch, finish, first_slot
 from hedgerow_common.runtime.runner import Runner
 from hedgerow_common.storage.arrays import read_only
 
 _BLOCK_BYTES = 8 << 20  # a node whose buckets need more is searched a few columns at a time
-_CACHE_LINE = 64
 _TILE = 256  # rows whose cache lines stay close at hand while each column is read from them
 
 
 @dataclass
 class _Work:
-    plan: Plan
-    buckets: NDArray[np.uint8]
+    """What the tasks of one forest share."""
+
+    plan: ForestPlan
+    buckets: NDArray[np.uint8]  # (columns, rows)
     # Memory that finished trees have left: faulting in new pages for each tree would add a seventh to its time.
-    spare: list[tuple[Growing, NDArray[np.uint8]]] = field(default_factory=list)
+    spare: list[tuple[GrowingTree, NDArray[np.uint8]]] = field(default_factory=list)
 
     @cached_property
     def by_row(self) -> NDArray[np.uint8]:
@@ -51,12 +53,11 @@ def grow_forest(
     """`buckets` is (columns, rows), each within its column's size. `progress` may raise to cancel."""
     if buckets.shape != (len(columns.sizes), len(target.values)):
         raise ValueError("the buckets do not have the shape of the columns and the target")
-    plan = Plan(columns, target, settings)
+    plan = ForestPlan(columns, target, settings)
 
     def trees() -> Iterator[Tree]:
-        for done, tree in enumerate(
-            run(_grow_tree, _Work(plan, read_only(buckets, np.uint8)), range(settings.trees)), 1
-        ):
+        work = _Work(plan, read_only(buckets, np.uint8))
+        for done, tree in enumerate(run(_grow_tree, work, range(settings.trees)), 1):
             progress(done / settings.trees)
             yield tree
 
@@ -66,22 +67,32 @@ def grow_forest(
 def _grow_tree(work: _Work, number: int) -> Tree:
     plan = work.plan
     try:
-        room, block = work.spare.pop()
+        memory, block = work.spare.pop()
     except IndexError:
-        rows = plan.row_draws
-        room, block = plan.room(), np.empty(max(TOGETHER * rows, min(plan.tree_columns * rows, _BLOCK_BYTES)), np.uint8)
-    tree, rules = plan.start(number, room), plan.rules()
+        memory = plan.new_tree_memory()
+        block = _new_block(plan)
+    tree = plan.start_tree(number, memory)
+    rules = plan.rules()
+    by_column = read_only(work.buckets, np.uint8)
+    by_row = read_only(work.by_row, np.uint8)
+    stack = np.zeros(MAX_DEPTH + 2, np.int32)
     open_root(tree, rules)
-    by_column, by_row = read_only(work.buckets, np.uint8), read_only(work.by_row, np.uint8)
-    _grow(tree, rules, plan.scratch(), by_column, by_row, block, np.zeros(MAX_DEPTH + 2, np.int32))
+    _grow(tree, rules, plan.new_scratch(), by_column, by_row, block, stack)
     finished = finish(tree, len(by_column))
-    work.spare.append((room, block))
+    work.spare.append((memory, block))
     return finished
+
+
+def _new_block(plan: ForestPlan) -> NDArray[np.uint8]:
+    """Room for a node's buckets: in all of a tree's columns if _BLOCK_BYTES allows, and always in TOGETHER."""
+    every_column = plan.tree_columns * plan.row_draws
+    one_pass = TOGETHER * plan.row_draws
+    return np.empty(max(one_pass, min(every_column, _BLOCK_BYTES)), np.uint8)
 
 
 @kernel
 def _grow(
-    tree: Growing,
+    tree: GrowingTree,
     rules: Rules,
     scratch: Scratch,
     by_column: NDArray[np.uint8],
@@ -89,28 +100,34 @@ def _grow(
     block: NDArray[np.uint8],
     stack: NDArray[np.int32],
 ) -> None:
-    waiting = 1 if tree.nodes[0]["draws"] else 0
+    """`stack` holds the numbers of the nodes that await a search, and starts with the opened root's."""
+    gathered = pointer(block, 0)
+    waiting = int64(tree.nodes[0]["column_count"] > 0)
     while waiting:
         waiting -= 1
         number = int64(stack[waiting])
         node = tree.nodes[number]
-        count, drawn = int64(node["count"]), int64(node["draws"])
-        rows = pointer(tree.rows, node["side"] * tree.rows.shape[1] + node["start"])
-        choose_columns(tree, scratch, number)
-        fitting = min(drawn, len(block) // count)
-        for first in range(0, drawn, fitting):
-            last = min(first + fitting, drawn)
+        rows = pointer(tree.rows, first_slot(tree, node))
+        row_count = int64(node["row_count"])
+        column_count = int64(node["column_count"])
+
+        choose_columns(tree, scratch, node)
+        columns_in_block = min(column_count, len(block) // row_count)
+        for first in range(0, column_count, columns_in_block):
+            last = min(first + columns_in_block, column_count)
             for index in range(first, last):
-                scratch.starts[index] = (index - first) * count
-            _gather(by_column, by_row, pointer(scratch.chosen, first), last - first, rows, count, pointer(block, 0))
-            search(tree, rules, scratch, number, pointer(block, 0), first, last)
+                scratch.block_starts[index] = (index - first) * row_count
+            _gather(by_column, by_row, pointer(scratch.chosen, first), last - first, rows, row_count, gathered)
+            search(tree, rules, scratch, number, gathered, first, last)
+
         start = 0
-        if node["mask"] != LEAF and fitting == drawn:
-            start = chosen_start(scratch, node["column"])
-        elif node["mask"] != LEAF:
-            scratch.chosen[0] = node["column"]
-            _gather(by_column, by_row, pointer(scratch.chosen, 0), int64(1), rows, count, pointer(block, 0))
-        waiting += settle(tree, rules, number, pointer(block, start), pointer(stack, waiting))
+        if node["mask"] != LEAF:
+            if columns_in_block == column_count:
+                start = block_start(scratch, node["column"])
+            else:  # later columns may have overwritten the split's
+                scratch.chosen[0] = node["column"]
+                _gather(by_column, by_row, pointer(scratch.chosen, 0), int64(1), rows, row_count, gathered)
+        waiting += settle(tree, rules, number, pointer(gathered, start), pointer(stack, waiting))
 
 
 @inner
@@ -120,25 +137,36 @@ def _gather(
     columns: Pointer,
     column_count: int,
     rows: Pointer,
-    count: int,
+    row_count: int,
     block: Pointer,
 ) -> None:
     """Copy a node's buckets into a block (columns, rows), from whichever layout takes fewer cache lines."""
     table_columns, table_rows = by_column.shape
-    lines_by_column = column_count * min(count * _CACHE_LINE, table_rows)
-    lines_by_row = count * min(column_count * _CACHE_LINE, table_columns + _CACHE_LINE)
-    table, row_stride, column_stride = pointer(by_column, 0), 1, table_rows
-    if lines_by_row < lines_by_column:
-        table, row_stride, column_stride = pointer(by_row, 0), table_columns, 1
-    for first in range(0, count, _TILE):
+    bytes_by_column = column_count * min(row_count * CACHE_LINE, table_rows)
+    bytes_by_row = row_count * min(column_count * CACHE_LINE, table_columns + CACHE_LINE)
+    if bytes_by_row < bytes_by_column:
+        table = pointer(by_row, 0)
+        row_stride = table_columns
+        column_stride = 1
+    else:
+        table = pointer(by_column, 0)
+        row_stride = 1
+        column_stride = table_rows
+
+    for first in range(0, row_count, _TILE):
         for one in range(0, column_count, 3):
             # Three columns share each row's address. At the end of the list, the last one is copied again.
-            two, three = min(one + 1, column_count - 1), min(one + 2, column_count - 1)
-            from_one, to_one = pointer(table, columns[one] * column_stride), pointer(block, one * count)
-            from_two, to_two = pointer(table, columns[two] * column_stride), pointer(block, two * count)
-            from_three, to_three = pointer(table, columns[three] * column_stride), pointer(block, three * count)
-            for row in range(first, min(first + _TILE, count)):
+            two = min(one + 1, column_count - 1)
+            three = min(one + 2, column_count - 1)
+            from_one = pointer(table, columns[one] * column_stride)
+            from_two = pointer(table, columns[two] * column_stride)
+            from_three = pointer(table, columns[three] * column_stride)
+            to_one = pointer(block, one * row_count)
+            to_two = pointer(block, two * row_count)
+            to_three = pointer(block, three * row_count)
+            for row in range(first, min(first + _TILE, row_count)):
                 at = rows[row] * row_stride
+                # One statement, so that no read has to wait behind a write.
                 to_one[row], to_two[row], to_three[row] = from_one[at], from_two[at], from_three[at]
 
 
@@ -147,6 +175,7 @@ def _transpose(by_column: NDArray[np.uint8], by_row: NDArray[np.uint8]) -> None:
     columns, rows = by_column.shape
     for first in range(0, rows, _TILE):
         for column in range(columns):
-            source, target = pointer(by_column, column * rows), pointer(by_row, column)
+            source = pointer(by_column, column * rows)
+            target = pointer(by_row, column)
             for row in range(first, min(first + _TILE, rows)):
                 target[row * columns] = source[row]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hedgerow_active.learners.trees.compiling import inner, int64, kernel
 from hedgerow_active.learners.trees.intrinsics import Pointer, pointer
 
-# What a key is derived for.
+# What a key is derived for: a node's children, its next try if its columns were constant, and draws of each kind.
 LEFT, RIGHT, AGAIN, COLUMNS, ROWS = range(5)
 
 
@@ -29,12 +29,14 @@ def below(key: int, index: int, limit: int) -> int:
 
 
 def tree_key(seed: int, tree: int, purpose: int) -> int:
+    """The key of a tree's ROWS or COLUMNS or, for LEFT, of its root."""
     return _tree_key(np.uint64(seed), tree, purpose)
 
 
 @kernel
 def _tree_key(seed: np.uint64, tree: int, purpose: int) -> int:
-    return derive(derive(derive(int64(seed), int64(0)), tree), purpose)
+    forest_key = derive(int64(seed), int64(0))
+    return derive(derive(forest_key, tree), purpose)
 
 
 @kernel
@@ -47,15 +49,20 @@ def draw_rows(key: int, draws: int, counts: NDArray[np.uint8]) -> None:
 
 @inner
 def draw_columns(key: int, pool: Pointer, size: int, chosen: Pointer, count: int) -> None:
-    """Draw without replacement, in random order: the start of a Fisher-Yates shuffle, which is then undone."""
+    """Draw `count` of the `size` columns in `pool` into `chosen`, without replacement and in random order.
+
+    It is the start of a Fisher-Yates shuffle, which is then undone, so that every draw finds the same pool.
+    """
     for draw in range(count):
         other = draw + below(key, draw, size - draw)
         chosen[draw] = pool[other]
         pool[other] = pool[draw]
     for draw in range(count - 1, -1, -1):
-        pool[draw + below(key, draw, size - draw)] = chosen[draw]
+        other = draw + below(key, draw, size - draw)
+        pool[other] = chosen[draw]
 
 
 @kernel
 def draw_tree_columns(key: int, pool: NDArray[np.int32], chosen: NDArray[np.int32]) -> None:
+    """`draw_columns`, for Python to call."""
     draw_columns(key, pointer(pool, 0), len(pool), pointer(chosen, 0), len(chosen))

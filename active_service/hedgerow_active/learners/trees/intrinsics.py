@@ -1,6 +1,9 @@
 """Machine operations that numba has no spelling for. They are plain LLVM, so they compile for any processor.
 
 A pointer indexes without the test for negative indices that arrays pay for. A quad is four float64 in one register.
+
+Each operation is called at compile time with numba's typing context and its arguments' types, and returns its signature
+and a function that emits its code. Kernels call it without the first argument.
 """
 
 from collections.abc import Callable
@@ -13,8 +16,12 @@ from numba.extending import intrinsic, models, register_model
 Pointer = Any
 Quad = Any
 
-_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
-_PAIR, _QUAD = ir.VectorType(ir.DoubleType(), 2), ir.VectorType(ir.DoubleType(), 4)
+CACHE_LINE = 64  # bytes
+
+_INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
+_PAIR = ir.VectorType(ir.DoubleType(), 2)
+_QUAD = ir.VectorType(ir.DoubleType(), 4)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
@@ -61,7 +68,12 @@ def spread(_typing: Any, value: Any) -> Any:
 
 @_intrinsic
 def load(_typing: Any, base: Any, index: Any) -> Any:
-    return _operation(_quad(base, types.int64), lambda b, base, at: b.load(_address(b, base, at, _QUAD), align=8))
+    """The quad `base[index : index + 4]`."""
+
+    def build(builder: Any, base: Any, index: Any) -> Any:
+        return builder.load(_address(builder, base, index, _QUAD), align=8)
+
+    return _operation(_quad(base, types.int64), build)
 
 
 @_intrinsic
@@ -77,6 +89,8 @@ def load_counted(_typing: Any, base: Any, index: Any) -> Any:
 
 @_intrinsic
 def store(_typing: Any, base: Any, index: Any, value: Any) -> Any:
+    """Write a quad to `base[index : index + 4]`."""
+
     def build(builder: Any, base: Any, index: Any, value: Any) -> None:
         builder.store(value, _address(builder, base, index, _QUAD), align=8)
 
@@ -95,11 +109,12 @@ def times(_typing: Any, first: Any, second: Any) -> Any:
 
 @_intrinsic
 def lane(_typing: Any, quad: Any, index: Any) -> Any:
+    """One of a quad's four numbers."""
     return _operation(types.float64(_quad, types.int32), ir.IRBuilder.extract_element)
 
 
 @_intrinsic
-def flag_bits(_typing: Any, flags: Any, index: Any) -> Any:
+def take_flags(_typing: Any, flags: Any, index: Any) -> Any:
     """Take 64 bytes: a word with a bit for each that was set, leaving them all cleared."""
 
     def build(builder: Any, flags: Any, index: Any) -> Any:
@@ -115,4 +130,9 @@ def flag_bits(_typing: Any, flags: Any, index: Any) -> Any:
 @_intrinsic
 def lowest_bit(_typing: Any, word: Any) -> Any:
     """The position of the lowest set bit of a word that has one."""
-    return _operation(types.int64(types.int64), lambda builder, word: builder.cttz(word, ir.IntType(1)(1)))
+
+    def build(builder: Any, word: Any) -> Any:
+        is_never_zero = ir.IntType(1)(1)
+        return builder.cttz(word, is_never_zero)
+
+    return _operation(types.int64(types.int64), build)

@@ -11,9 +11,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import r2_score, roc_auc_score
 
 from hedgerow_active.learners.trees import depth_first
+from hedgerow_active.learners.trees.forest_plan import ForestPlan
 from hedgerow_active.learners.trees.inputs import ForestSettings, Target
 from hedgerow_active.learners.trees.masks import LEAF
-from hedgerow_active.learners.trees.tree_state import Plan
 from hedgerow_active.learners.trees.walk import predict
 from hedgerow_common.errors import InputError
 from hedgerow_common.runtime.runner import threads
@@ -25,8 +25,8 @@ EVERY_COLUMN = {"trees": 1, "tree_columns": 1.0, "node_columns": 1.0}
 
 def sample(table, settings):
     """How often the first tree draws each row, which does not depend on the weights' sizes."""
-    plan = Plan(table.columns, replace(table.target, weights=None), settings)
-    tree = plan.start(0, plan.room())
+    plan = ForestPlan(table.columns, replace(table.target, weights=None), settings)
+    tree = plan.start_tree(0, plan.new_tree_memory())
     return tree.rows[0], tree.pairs[0, :, 0]
 
 
