@@ -50,7 +50,7 @@ def own_certificates(home: Home) -> Check:
         return Check("certificates", False, "our certificate has expired", "Run `hedgerow renew`.")
     if foreign := identity.foreign_leaves(home):
         finding = f"{', '.join(foreign)} did not come from this home, and will not be renewed in its {days:.0f} days"
-        return Check("certificates", True, finding, "Renew it yourself, or run `hedgerow renew --replace`.")
+        return Check("certificates", True, finding, "Renew it yourself, or run `hedgerow renew` with `replace`.")
     return Check("certificates", True, f"valid for {days:.0f} more days; our fingerprint is {own_fingerprint(home)}")
 
 

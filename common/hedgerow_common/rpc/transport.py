@@ -113,6 +113,6 @@ def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInte
     except RuntimeError:
         raise ConflictError(
             f"Cannot listen on {home.settings.listen}: the port is in use, or the address is not this machine's. "
-            "Stop what uses it, or change `listen` in hedgerow.toml."
+            "Stop what uses it, or change the listen setting in hedgerow.toml."
         ) from None
     return server

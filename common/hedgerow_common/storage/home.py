@@ -59,7 +59,7 @@ class Home:
                 raise StorageError(f"This home has format {stored['format']}; upgrade Hedgerow to open it.")
             settings = Settings(**stored)
         except FileNotFoundError:
-            raise InputError(f"{path} is not a home. Pass --home, or make one with `hedgerow init`.") from None
+            raise InputError(f"{path} is not a home. Pass `home`, or make one with `hedgerow init`.") from None
         except (TypeError, ValueError, InputError) as error:
             raise InputError(f"{file} has a wrong setting: {error}") from None
         return cls(path.resolve(), settings)

@@ -40,9 +40,9 @@ def bind(
 ) -> Binding:
     header = _Header(raw)
     ids = header.find_ids(id_column)
-    labels = None if label is None else header.find(label, "Name the label's column with --label.")
+    labels = None if label is None else header.find(label, "Name the label's column with `label`.")
     if labels == ids:
-        raise InputError(f"{ids.name} cannot be both the id and the label. Change --id or --label.")
+        raise InputError(f"{ids.name} cannot be both the id and the label. Change `id` or `label`.")
     features = [
         Wanted(header.find(name, "It is needed: add it, or correct its name.").position, name, Kind(kind))
         for name, kind in kinds.items()
@@ -50,10 +50,10 @@ def bind(
     roles = {ids.position, labels.position if labels else None}
     if clash := next((feature for feature in features if feature.position in roles), None):
         raise InputError(f"{clash.name} cannot be both a feature and the id or label. Leave it out of the features.")
-    dropped = header.listed(drop, "Correct --drop.")
-    as_text = header.listed(categorical, "Correct --categorical.") | raw.categories
+    dropped = header.listed(drop, "Correct `drop`.")
+    as_text = header.listed(categorical, "Correct `categorical`.") | raw.categories
     taken = roles | dropped | {feature.position for feature in features}
-    named = header.listed(inferred or (), "Correct --columns.")
+    named = header.listed(inferred or (), "Correct `columns`.")
     others = [
         position
         for position in (range(len(raw.header)) if inferred is None else sorted(named))
@@ -84,9 +84,9 @@ class _Header:
         unnamed = [position for position in range(len(self._raw.header)) if not self.named(position)]
         if unnamed and means_unnamed(name) and name_key(name) not in self._positions:
             return Wanted(unnamed[0], UNNAMED_ID)
-        fix = "Name the id column with --id"
+        fix = "Name the id column with `id`"
         if unnamed and unnamed[0] == 0:
-            fix += f", or if it is the one with no name give --id {UNNAMED_ID!r}"
+            fix += f", or if it is the one with no name give `id={UNNAMED_ID!r}`"
         return self.find(name, f"{fix}.")
 
     def listed(self, typed: Sequence[str], fix: str) -> set[int]:

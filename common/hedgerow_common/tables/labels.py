@@ -48,9 +48,9 @@ class Labels:
 
     def check_options(self, balance: bool, monotone: bool) -> None:
         if balance and not self.classes:
-            raise InputError("--balance is for classes, and this task is regression.")
+            raise InputError("`balance` is for classes, and this task is regression.")
         if monotone and len(self.classes) > 2:
-            raise InputError("--monotone needs a binary or regression task, since classes have no order.")
+            raise InputError("`monotone` needs a binary or regression task, since classes have no order.")
 
 
 def read_labels(
@@ -58,16 +58,16 @@ def read_labels(
 ) -> Labels:
     """`classes` are those of an existing model (none, for regression), against which the table is to be read."""
     if table.label is None:
-        raise InputError(f"{table.name} was read without labels. Name their column with --label.")
+        raise InputError(f"{table.name} was read without labels. Name their column with `label`.")
     column = Column(table.name, table.label_column, table.label, table.locate)
     if task and task not in list(Task):
-        raise InputError("--task is binary, multiclass or regression.")
+        raise InputError("`task` is binary, multiclass or regression.")
     if not task and classes is not None:
         task = {0: Task.REGRESSION, 2: Task.BINARY}.get(len(classes), Task.MULTICLASS)
     numbers = _numbers(column, Task(task) if task else None)
     task = Task(task) if task else _infer(column, numbers)
     if positive is not None and task not in (None, Task.BINARY):
-        raise _problem(column, f"--positive is for two classes, and this task is {task}. Leave it out.")
+        raise _problem(column, f"`positive` is for two classes, and this task is {task}. Leave it out.")
     if task == Task.REGRESSION and numbers is not None:
         return _regression(column, numbers, training=classes is None)
     return _classification(column, task, positive, classes)
@@ -87,7 +87,7 @@ def _numbers(column: Column, task: Task | None) -> NDArray[np.float64] | None:
         return None
     if not task and found.strays and _few_truths(column):
         return None
-    check_scan(column, NUMBERS, found, "" if task else ", or if it is a class give --task")
+    check_scan(column, NUMBERS, found, "" if task else ", or if it is a class give `task`")
     return np.concatenate([np.empty(0), *found.values])
 
 
@@ -111,7 +111,7 @@ def _infer(column: Column, numbers: NDArray[np.float64] | None) -> Task | None:
     raise _problem(
         column,
         f"its {len(values)} whole numbers, from {values[0]:g} to {values[-1]:g}, could be classes or amounts. "
-        "Give --task multiclass or --task regression.",
+        "Give `task=multiclass` or `task=regression`.",
     )
 
 
@@ -119,9 +119,9 @@ def _regression(column: Column, numbers: NDArray[np.float64], training: bool) ->
     if np.isinf(numbers).any():
         raise column.refusal(int(np.argmax(np.isinf(numbers))), "the label is infinite. Correct or empty the cell.")
     if np.isnan(numbers).all():
-        raise _problem(column, "no row has a label. Check --label.")
+        raise _problem(column, "no row has a label. Check `label`.")
     if training and np.nanmin(numbers) == np.nanmax(numbers):
-        raise _problem(column, "every label has the same value, so there is nothing to learn. Check --label.")
+        raise _problem(column, "every label has the same value, so there is nothing to learn. Check `label`.")
     return Labels(Task.REGRESSION, (), numbers)
 
 
@@ -150,7 +150,7 @@ def _classification(column: Column, task: Task | None, positive: str | None, cla
     chunks = meanings.take(pc.index_in(texts, counted.field("values"))).chunks
     values = np.concatenate([np.empty(0), *map(buffers.floats, chunks)])
     if np.isnan(values).all():
-        raise _problem(column, "no row has a label. Check --label.")
+        raise _problem(column, "no row has a label. Check `label`.")
     return Labels(task or (Task.BINARY if len(classes) == 2 else Task.MULTICLASS), tuple(classes), values)
 
 
@@ -191,11 +191,11 @@ def _refuse_doubtful(column: Column, rows: dict[str, int]) -> None:
     """Before a task is taken to be multiclass unasked. `rows` has each class's count."""
     for name in rows:
         if _key(name, truths=False) is None:
-            others = "give --task binary" if len(rows) == 3 else "empty those cells"
+            others = "give `task=binary`" if len(rows) == 3 else "empty those cells"
             raise _problem(
                 column,
                 f"{quoted(name)} could be a class, or mean that a row has no label. If it is a class, give "
-                f"--task multiclass; if not, {others}.",
+                f"`task=multiclass`; if not, {others}.",
             )
     words = {name: key for name in rows if isinstance(key := _key(name, truths=False), str) and key.isalpha()}
     for (name, word), (other, other_word) in permutations(words.items(), 2):
@@ -207,7 +207,7 @@ def _refuse_doubtful(column: Column, rows: dict[str, int]) -> None:
             raise _problem(
                 column,
                 f"{quoted(name)} and {quoted(other)} could be one class. Write it in one way, or if they are two "
-                "give --task multiclass.",
+                "give `task=multiclass`.",
             )
 
 
@@ -221,16 +221,16 @@ def _classes(
     order = sorted(spellings, key=lambda key: (isinstance(key, str), key))
     names = [spellings[key].most_common(1)[0][0] for key in order]
     if not names:
-        raise _problem(column, "no row has a label. Check --label.")
+        raise _problem(column, "no row has a label. Check `label`.")
     if len(names) == 1:
         raise _problem(
-            column, f"the label has only one class, {quoted(names[0])}. Check --label, or add rows of another."
+            column, f"the label has only one class, {quoted(names[0])}. Check `label`, or add rows of another."
         )
     if len(names) > MAX_CLASSES:
         raise _too_many(column)
     if len(names) > 2 and (task == Task.BINARY or positive is not None):
         problem = f"a binary task has two classes, and there are {len(names)}: {_listed(names)}."
-        raise _problem(column, f"{problem} Correct the labels, or give --task multiclass and no --positive.")
+        raise _problem(column, f"{problem} Correct the labels, or give `task=multiclass` and no `positive`.")
     if len(names) > 2 and not task:
         _refuse_doubtful(column, {name: spellings[key].total() for name, key in zip(names, order, strict=True)})
     if len(names) > 2 or task == Task.MULTICLASS:
@@ -238,7 +238,7 @@ def _classes(
     if positive is not None:
         chosen = _keys([positive], names)[positive]
         if chosen not in order:
-            raise _problem(column, f"--positive {positive} is not one of the classes. Give {names[0]} or {names[1]}.")
+            raise _problem(column, f"`positive={positive}` is not one of the classes. Give {names[0]} or {names[1]}.")
         return names if chosen == order[1] else names[::-1]
     first_is_rarer = spellings[order[0]].total() < spellings[order[1]].total()
     return names[::-1] if first_is_rarer and tuple(order) not in _NEGATIVE_THEN_POSITIVE else names
@@ -251,5 +251,5 @@ def _listed(names: Sequence[str]) -> str:
 def _too_many(column: Column) -> LimitError:
     return LimitError(
         f"{column.table}, column {column.name}: there are more than {MAX_CLASSES} classes, which is the limit. "
-        "Check --label, merge rare classes, or for amounts give --task regression."
+        "Check `label`, merge rare classes, or for amounts give `task=regression`."
     )

@@ -112,7 +112,7 @@ def read_table(
 def _stated_ways(source: Source) -> Ways:
     for notation, way in (NUMBERS, source.decimal), (DATES, source.date_order):
         if way not in (None, *notation.ways):
-            raise InputError(f"{notation.option} must be {notation.ways[0]!r} or {notation.ways[1]!r}.")
+            raise InputError(f"`{notation.option}` must be {notation.ways[0]!r} or {notation.ways[1]!r}.")
     return {Kind.NUMBER: source.decimal, Kind.DATE: source.date_order}
 
 
@@ -226,5 +226,5 @@ class _Reading:
         if not shown and not self.raw.either_mark and reads_plainly(cell, notation.kind):
             return "."
         first, second = notation.ways
-        fix = f"Say which with {notation.option} {first!r} or {notation.option} {second!r}."
+        fix = f"Say which with `{notation.option}={first!r}` or `{notation.option}={second!r}`."
         raise column.refusal(doubt.row, f"the {notation.question} of {cell} cannot be told. {fix}")

@@ -30,7 +30,7 @@ _UNITS = {SERVER: "service", PEER_CLIENT: "peer", OPERATOR_CLIENT: OPERATOR}
 
 def create_home(path: Path, settings: Settings) -> Home:
     if (path / SETTINGS).exists():
-        raise ConflictError(f"{path} is already a home. Choose another folder with --home.")
+        raise ConflictError(f"{path} is already a home. Choose another folder with `home`.")
     path.mkdir(parents=True, exist_ok=True)
     home = Home(path.resolve(), settings)
     if (home.keys / SECRET).exists():
@@ -90,7 +90,7 @@ def renew(home: Home, replace: bool = False) -> list[Path]:
     if foreign and not replace:
         raise ConflictError(
             f"{foreign[0]} holds a certificate that this home did not issue. Renew it where it came from, or run "
-            "`hedgerow renew --replace`, which keeps a copy."
+            "`hedgerow renew` with `replace`, which keeps a copy."
         )
     copies = [path.with_name(f"{path.stem}.until-{clock.now().replace(':', '')}.pem") for path in foreign]
     for path, copy in zip(foreign, copies, strict=True):

@@ -79,7 +79,7 @@ def test_an_encoding_in_doubt_is_asked_for(read, encoding):
     rows = [
         f"{row},{'上海' if encoding == 'gbk' else 'Zürich'}" if row == 150_000 else f"{row},x" for row in range(150_001)
     ]
-    with pytest.raises(InputError, match=r"t.csv, line 150002: .*--encoding"):
+    with pytest.raises(InputError, match=r"t.csv, line 150002: .*`encoding`"):
         read("\n".join(["id,city", *rows]).encode(encoding))
 
 
@@ -125,10 +125,10 @@ def test_a_file_of_ids_alone(read):
         ('id,a\n1,x\n2,"y\n3,z\n4,w\n', "line 3: a quote opens a cell and is not closed"),
         ('id,a\n1,"x\n2,y\n3,"z\n4,w\n', "line 2: a quote opens"),
         ("id,a,b,A \n1,2,3,4\n", "t.csv, line 1: columns 2 and 4 are both named 'a'"),
-        ("Title\nid_,a\n1,2\n", "t.csv, line 2: there is no column 'id'. The nearest is 'id_'. .*--id"),
+        ("Title\nid_,a\n1,2\n", "t.csv, line 2: there is no column 'id'. The nearest is 'id_'. .*`id`"),
         ("phone;age\n1;2\n", "It has 'phone', 'age'"),
         ("id,a\n1,2\n2,3\nTotal,5\n", "line 4, column id: 'Total' looks like a row of sums"),
-        ("id,a\n1,2\n".encode("utf-16-le"), "--encoding"),
+        ("id,a\n1,2\n".encode("utf-16-le"), "`encoding`"),
         (gzip.compress(b"id,a\n" + b"1,2\n" * 999, mtime=0)[:-12], "t.csv cannot be read"),
         (b"PK\x03\x04 and no more", "cannot be read as a workbook"),
         (b"PAR1\x15\x00", "not a whole Parquet file"),
@@ -142,12 +142,12 @@ def test_a_bad_file_is_refused_with_the_place(read, text, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"encoding": "klingon"}, "--encoding klingon"),
-        ({"encoding": "utf-16"}, "--encoding"),
-        ({"sheet": "a"}, "--sheet"),
-        ({"query": "SELECT 1"}, "--query"),
-        ({"decimal": ";"}, "--decimal"),
-        ({"date_order": "ymd"}, "--date-order"),
+        ({"encoding": "klingon"}, "`encoding=klingon`"),
+        ({"encoding": "utf-16"}, "`encoding`"),
+        ({"sheet": "a"}, "`sheet`"),
+        ({"query": "SELECT 1"}, "`query`"),
+        ({"decimal": ";"}, "`decimal`"),
+        ({"date_order": "ymd"}, "`date_order`"),
     ],
 )
 def test_a_bad_option_is_refused_by_name(read, options, message):

@@ -139,7 +139,7 @@ def test_a_float32_id_that_has_lost_digits_is_refused():
 
 def test_a_nested_column_is_refused_unless_it_is_ignored():
     table = pa.table({"id": ["a"], "tags": [[1, 2]]})
-    with pytest.raises(InputError, match=r"column tags: .*--drop"):
+    with pytest.raises(InputError, match=r"column tags: .*`drop`"):
         read_table(table, id_column="id")
     assert read_table(table, id_column="id", others=()).features == {}
 
@@ -162,7 +162,7 @@ def test_the_sheet_is_the_one_with_the_id_column_or_must_be_named(tmp_path):
     path = workbook(tmp_path, notes=[["Read me"]], a=[["id"], [1]], b=[["id"], [2]], c=[["key"], [3]])
     assert content(read_table(path, id_column="key"))["id"] == ["3"]
     assert content(read_table(Source(path, sheet="B"), id_column="id"))["id"] == ["2"]
-    for sheet, message in (None, "--sheet one of: a, b"), ("z", "no sheet z"), ("Sheet", "is empty"):
+    for sheet, message in (None, "`sheet` one of: a, b"), ("z", "no sheet z"), ("Sheet", "is empty"):
         with pytest.raises(InputError, match=message):
             read_table(Source(path, sheet=sheet), id_column="id")
 
@@ -194,7 +194,7 @@ def test_a_password_that_would_be_taken_for_a_host_never_reaches_a_driver(url):
 
 def test_sql_refusals_leave_the_database_as_it_was(tmp_path):
     source = database(tmp_path, {"id": [1]})
-    for query, message in (None, "--query"), ("SELECT * FROM u", "no such table"), ("DELETE FROM t", "readonly"):
+    for query, message in (None, "`query`"), ("SELECT * FROM u", "no such table"), ("DELETE FROM t", "readonly"):
         with pytest.raises(InputError, match=message):
             read_table(Source(source.location, query=query), id_column="id")
     with pytest.raises(InputError, match="readonly"):
@@ -314,7 +314,7 @@ def test_an_id_column_with_no_name_can_be_chosen(tmp_path, source, name):
 
 
 def test_a_missing_id_column_points_to_the_one_with_no_name_but_never_to_row_numbers(read):
-    with pytest.raises(InputError, match="give --id 'column 1'"):
+    with pytest.raises(InputError, match="give `id='column 1'`"):
         read(UNNAMED.to_csv())
     with pytest.raises(InputError, match="no column 'column 1'"):
         read_table(UNNAMED.reset_index(drop=True), id_column="column 1")

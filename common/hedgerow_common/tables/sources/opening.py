@@ -54,7 +54,7 @@ def _open_file(source: Source, id_column: str) -> Raw:
     if not path.exists():
         raise InputError(f"There is no file {source}. Check the path.")
     if source.query:
-        raise InputError(f"--query needs a database URL, such as sqlite:///{source}, in place of a file.")
+        raise InputError(f"`query` needs a database URL, such as sqlite:///{source}, in place of a file.")
     if path.is_dir():
         return frames.open_parquet(path)
     if not path.is_file():
@@ -67,11 +67,11 @@ def _open_file(source: Source, id_column: str) -> Raw:
 
         return open_workbook(path, source.sheet, id_column)
     if source.sheet:
-        raise InputError(f"{source} is not a workbook. Leave out --sheet.")
+        raise InputError(f"{source} is not a workbook. Leave out `sheet`.")
     if start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():
         return frames.open_parquet(path)
     if start.startswith(b"SQLite format 3"):
-        raise InputError(f"{source} is a database. Give it as sqlite:///{source}, with --query.")
+        raise InputError(f"{source} is a database. Give it as sqlite:///{source}, with `query`.")
     from hedgerow_common.tables.sources.delimited import open_delimited
 
     if member:

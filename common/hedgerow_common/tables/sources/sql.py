@@ -18,7 +18,7 @@ _PART_CELLS = 500_000
 @contextmanager
 def open_query(source: Source) -> Iterator[Raw]:
     if not source.query:
-        raise InputError(f"Say what to read from {source} with --query, such as 'SELECT * FROM customers'.")
+        raise InputError(f"Say what to read from {source} with `query`, such as 'SELECT * FROM customers'.")
     url = _url(source)
     try:
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
@@ -44,7 +44,7 @@ def open_query(source: Source) -> Iterator[Raw]:
             None, [url.password, *(value for values in url.normalized_query.values() for value in values)]
         ):
             cause = cause.replace(secret, "***")
-        raise InputError(f"{source} cannot be read: {cause.rstrip('.')}. Check the URL and --query.") from None
+        raise InputError(f"{source} cannot be read: {cause.rstrip('.')}. Check the URL and `query`.") from None
 
 
 def _url(source: Source) -> sqlalchemy.URL:

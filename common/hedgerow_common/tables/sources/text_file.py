@@ -57,7 +57,7 @@ class TextFile:
     def undecodable(self, line: int) -> InputError:
         return InputError(
             f"{self.path}, line {line}: this is not {self.encoding} text. "
-            "Say how the file is encoded with --encoding, such as gbk, cp1252 or utf-16."
+            "Say how the file is encoded with `encoding`, such as gbk, cp1252 or utf-16."
         )
 
 
@@ -70,7 +70,7 @@ def _known(encoding: str) -> str:
         "".encode(encoding)
         return codecs.lookup(encoding).name.removesuffix("-sig")
     except LookupError:
-        raise InputError(f"--encoding {encoding} is not known. Try utf-8, utf-16, gbk or cp1252.") from None
+        raise InputError(f"`encoding={encoding}` is not known. Try utf-8, utf-16, gbk or cp1252.") from None
 
 
 def _guess_encoding(opener: Opener) -> str:

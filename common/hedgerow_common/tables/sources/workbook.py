@@ -25,7 +25,7 @@ def open_workbook(path: Path, sheet: str | None, id_column: str) -> Raw:
         raise InputError(f"{path} cannot be read as a workbook ({cause}). Save it as xlsx, with no password.") from None
     _, size, at = find_header(_head(texts), id_column)
     if not size:
-        raise InputError(f"Sheet {sheet} of {path} is empty. Choose another with --sheet.")
+        raise InputError(f"Sheet {sheet} of {path} is empty. Choose another with `sheet`.")
     rows = np.flatnonzero(~np.logical_and.reduce([buffers.blank(column) for column in texts]))
     rows = rows[rows > at]
     pointed: set[int] = set()
@@ -52,12 +52,12 @@ def open_workbook(path: Path, sheet: str | None, id_column: str) -> Raw:
 def _choose(path: Path, book: fastexcel.ExcelReader, sheet: str | None, id_column: str) -> tuple[str, list[pa.Array]]:
     names = [name for name in book.sheet_names if sheet is None or name_key(name) == name_key(sheet)]
     if not names:
-        raise InputError(f"{path} has no sheet {sheet}. Give --sheet one of: {', '.join(book.sheet_names)}.")
+        raise InputError(f"{path} has no sheet {sheet}. Give `sheet` one of: {', '.join(book.sheet_names)}.")
     sheets = {name: _load(book, name, "string") for name in names}
     with_ids = [name for name, texts in sheets.items() if find_header(_head(texts), id_column)[0]]
     if len(with_ids) > 1:
         raise InputError(
-            f"{path} has several sheets with a column {id_column}. Give --sheet one of: {', '.join(with_ids)}."
+            f"{path} has several sheets with a column {id_column}. Give `sheet` one of: {', '.join(with_ids)}."
         )
     name = (with_ids or [name for name in names if sheets[name]] or names)[0]
     return name, sheets[name]

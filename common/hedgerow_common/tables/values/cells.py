@@ -37,8 +37,8 @@ class Notation:
         return self.ways[way == self.ways[0]]
 
 
-NUMBERS = Notation(Kind.NUMBER, parse_number, MARKS, "--decimal", "decimal mark", "1234.5")
-DATES = Notation(Kind.DATE, parse_date, ORDERS, "--date-order", "order of day and month", "2024-01-31")
+NUMBERS = Notation(Kind.NUMBER, parse_number, MARKS, "decimal", "decimal mark", "1234.5")
+DATES = Notation(Kind.DATE, parse_date, ORDERS, "date_order", "order of day and month", "2024-01-31")
 NOTATIONS = {Kind.NUMBER: NUMBERS, Kind.DATE: DATES}
 
 

@@ -53,7 +53,7 @@ class Column:
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise InputError(
                 f"{self.table}, column {self.name}: values of type {self.cells.type} are not numbers, dates or text. "
-                "Convert the column, or leave it out with --drop."
+                "Convert the column, or leave it out with `drop`."
             ) from None
 
 
@@ -135,7 +135,7 @@ def read_feature(column: Column, kind: Kind | None, ways: Mapping[Kind, str | No
             break
         if kind or mostly_parsed(found):
             check_scan(
-                column, notation, found, "" if kind else f", or read it as text with --categorical {column.name}"
+                column, notation, found, "" if kind else f", or read it as text with `categorical={column.name}`"
             )
             if found.doubt is not None:
                 return Doubt(notation, found.doubt)
@@ -181,7 +181,7 @@ def check_scan(column: Column, notation: Notation, found: Scan, alternative: str
         problem = f"{column.shown(found.stray)} is not a {notation.kind}{more}. Correct or empty the cell{alternative}."
         raise column.refusal(found.stray, problem)
     if found.misfit is not None:
-        against = f"{notation.option}, or with the cells stored as {notation.kind}s"
+        against = f"`{notation.option}`, or with the cells stored as {notation.kind}s"
         if found.proof is not None:
             against = f"{column.shown(found.proof)} on {column.locate(found.proof)}"
         problem = f"the {notation.question} of {column.shown(found.misfit)} does not agree with {against}."

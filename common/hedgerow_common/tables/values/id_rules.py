@@ -1,4 +1,4 @@
-"""How two ids are compared. Only the standard library is imported, because `--help` lists the rules."""
+"""How two ids are compared. Only the standard library is imported, because the command line's help lists the rules."""
 
 import unicodedata
 from enum import StrEnum
