@@ -1,6 +1,12 @@
-"""Tables as plain values to compare, and files of one column."""
+"""Tables as plain values to compare, and small files to read."""
 
 from hedgerow_common.tables.values.columns import name_key
+
+CSV = """id,rate,grade,active,since,country
+13800000001,0.1234567890123,1.0,True,2024-01-31,NA
+13800000002,1e-12,2.5,FALSE,2024-02-01 10:30:00,DE
+,,,,,FR
+"""
 
 
 def values(column):

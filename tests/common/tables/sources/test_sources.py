@@ -12,18 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from hedgerow_common.errors import InputError, LimitError
-from hedgerow_common.tables import binding, reader, spill
-from hedgerow_common.tables.reader import kind_of, read_table
+from hedgerow_common.errors import InputError
+from hedgerow_common.tables.reader import read_table
 from hedgerow_common.tables.sources.source import Source
-from hedgerow_common.tables.values.columns import Kind
-from tests.common.tables.views import content
+from tests.common.tables.views import CSV, content
 
-CSV = """id,rate,grade,active,since,country
-13800000001,0.1234567890123,1.0,True,2024-01-31,NA
-13800000002,1e-12,2.5,FALSE,2024-02-01 10:30:00,DE
-,,,,,FR
-"""
 COLUMNS = {
     "id": [13800000001.0, 13800000002.0, None],
     "rate": [0.1234567890123, 1e-12, None],
@@ -202,36 +195,6 @@ def test_sql_refusals_leave_the_database_as_it_was(tmp_path):
     with pytest.raises(InputError, match="There is no database"):
         read_table(Source(f"sqlite:///{tmp_path}/none.db", query="SELECT 1"), id_column="id")
     assert read_table(source, id_column="id").rows == 1
-
-
-def test_reading_a_table_again_changes_and_copies_nothing(read, monkeypatch):
-    first = read(CSV.replace("\n", ",y\n"), label="y", categorical=["grade"])
-    monkeypatch.setattr(spill, "MEMORY_BYTES", 0)
-    sent = pa.table({"id": first.ids, "y": first.label, **first.features})
-    again = read_table(sent, id_column="id", label="y", kinds={name: kind_of(c) for name, c in first.features.items()})
-    for name, column in {"id": again.ids, "y": again.label, **again.features}.items():
-        assert column.chunk(0).buffers()[-1].address == sent[name].chunk(0).buffers()[-1].address
-    assert content(again) == content(first)
-
-
-def test_a_large_table_is_held_on_disk(read, monkeypatch):
-    text = "id,x,job\n" + "".join(f"{row},{row / 4},job {row % 9}\n" for row in range(250_000))
-    expected = read(text)
-    monkeypatch.setattr(spill, "MEMORY_BYTES", 0)
-    before = pa.total_allocated_bytes()
-    table = read(text)
-    assert pa.total_allocated_bytes() - before < table.ids.nbytes / 10
-    assert (table.ids, table.features) == (expected.ids, expected.features)
-
-
-def test_limits(read, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_ROWS", 1)
-    monkeypatch.setattr(binding, "MAX_COLUMNS", 1)
-    with pytest.raises(LimitError, match="more than 1 rows"):
-        read("id\n1\n2\n")
-    with pytest.raises(LimitError, match="has 2 columns"):
-        read("id,a,b\n1,2,3\n")
-    assert read("id,a,b\n1,2,3\n", kinds={"a": Kind.NUMBER}, others=()).rows == 1
 
 
 @pytest.mark.parametrize("through", ["frame", "arrow", "parquet"])

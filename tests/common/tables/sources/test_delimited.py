@@ -1,8 +1,6 @@
 import csv
 import gzip
 import io
-import subprocess
-import sys
 
 import pytest
 from hypothesis import given, settings
@@ -171,24 +169,3 @@ def test_ids_come_back_exactly_as_saved(tmp_path_factory, ids, separator, quotin
     rows = [["x", "id"], *(["1", one] for one in ids)]
     path.write_bytes(saved(rows, delimiter=separator, quoting=quoting, lineterminator="\r\n").encode())
     assert read_table(path, id_column="id").ids.to_pylist() == ids
-
-
-def test_reading_and_writing_import_no_heavy_library(tmp_path):
-    (tmp_path / "t.csv").write_text('id,a,b,c,y\n1,"1,5",=x,31/01/2024,yes\n2,, y,,no\n')
-    script = """
-import sys
-from pathlib import Path
-from hedgerow_common.tables.sources import source
-from hedgerow_common.tables.values import cells
-print("pyarrow" in sys.modules)
-import pyarrow as pa
-from hedgerow_common.tables import labels, reader, writer
-table = reader.read_table("t.csv", id_column="id", label="y")
-labels.read_labels(table)
-for name in "o.csv", "o.parquet":
-    writer.write_table(pa.table({"id": table.ids, **table.features}), Path(name))
-    reader.read_table(name, id_column="id")
-print({"pandas", "duckdb", "fastexcel", "sqlalchemy", "numba"} & set(sys.modules))
-"""
-    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert (result.stdout, result.stderr) == ("False\nset()\n", "")
