@@ -143,10 +143,14 @@ def test_a_cell_in_doubt_follows_its_column_its_file_or_the_option(read, text, o
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (one_column(["5", "1,234"]), {}, "line 3, column x: the decimal mark of '1,234' cannot be told.*`decimal`"),
-        (one_column(["5", "1.234"], ";"), {}, "line 3, column x: .*`decimal`"),
-        ("id;x;a;b\na;1.234;2,5;2.5\n", {}, "line 2, column x: .*`decimal`"),
-        (one_column(["05/05/2024", "01/02/2024"]), {}, "line 3, column x: the order of day and month.*`date_order`"),
+        (one_column(["5", "1,234"]), {}, "line 3, column x: the decimal mark of '1,234' cannot be told.*`decimal=','`"),
+        (one_column(["5", "1.234"], ";"), {}, "line 3, column x: .*`decimal=','`"),
+        ("id;x;a;b\na;1.234;2,5;2.5\n", {}, "line 2, column x: .*`decimal=','`"),
+        (
+            one_column(["05/05/2024", "01/02/2024"]),
+            {},
+            "line 3, column x: the order of day and month.*`date_order='mdy'`",
+        ),
         (one_column(["1.5", "2,5"]), {}, "line 2, column x: .*'1.5' does not agree with '2,5' on line 3"),
         (one_column(["13/01/2024", "01/13/2024"]), {}, "line 2, column x: .*does not agree"),
         (one_column(["1.5"]), {"decimal": ","}, "line 2, column x: .*does not agree with `decimal`"),
