@@ -59,7 +59,8 @@ class Cuts:
     respells: bool = True  # False if it may have held other spellings of its categories, which must stay put
 
     def __post_init__(self) -> None:
-        if self.size > MAX_BUCKETS + 1 or (self.categories if self.ordered else self.edges):
+        misplaced = (self.ordered and self.categories) or (not self.ordered and self.edges)
+        if self.size > MAX_BUCKETS + 1 or misplaced:
             raise ValueError("too many cuts, or cuts of the wrong kind")
 
     @classmethod
@@ -85,6 +86,7 @@ class Cuts:
         return len(self.edges) + len(self.categories) + 2
 
     def buckets(self, values: pa.ChunkedArray) -> NDArray[np.uint8]:
+        """Each row's bucket."""
         if self.ordered:
             edges = np.full(_SEARCH_WIDTH, np.inf)
             edges[: len(self.edges)] = self.edges
@@ -98,14 +100,19 @@ class Cuts:
     def bucket(self, value: Value) -> int:
         """The same for one value."""
         if self.ordered:
-            return 0 if value is None or value != value else 1 + bisect_left(self.edges, float(value))
-        text = None if value is None else str(value)
-        bucket = self._category_buckets.get(text)
+            if value is None or value != value:
+                return MISSING_BUCKET
+            return 1 + bisect_left(self.edges, float(value))
+        if value is not None:
+            value = str(value)
+        bucket = self._category_buckets.get(value)
         if bucket is None and self.respells:
-            bucket = self.spellings.bucket(text)
-        elif text is None:
-            bucket = MISSING_BUCKET
-        return self.size - 1 if bucket is None else bucket
+            bucket = self.spellings.bucket(value)
+        elif value is None:
+            return MISSING_BUCKET
+        if bucket is None:
+            return self.size - 1
+        return bucket
 
     def was_rare(self, text: str | None) -> bool:
         """Whether the column held this value, too seldom for a bucket of its own."""
@@ -125,8 +132,10 @@ class Cuts:
 
 
 def with_counts(stored: dict[str, Any], counts: NDArray[np.integer], of_all_rows: bool) -> dict[str, Any]:
-    """Stored cuts of format 1 in today's form, given each bucket's count among all or some of the rows."""
-    in_other = int(counts[len(stored["categories"]) + 1]) if stored["kind"] == Kind.TEXT else 0
+    """Stored cuts of format 1, as `from_dict` takes them, given each bucket's count among all or some of the rows."""
+    in_other = 0
+    if stored["kind"] == Kind.TEXT:
+        in_other = int(counts[len(stored["categories"]) + 1])
     return {
         **stored,
         "has_blanks": bool(counts[MISSING_BUCKET]),
@@ -151,28 +160,41 @@ def cut(
     """
     if kind == Kind.TEXT:
         return _cut_text(name, values, most, least, order)
+    if kind != Kind.NUMBER:
+        codes = ()
     ascending = np.sort(_numbers(values))
     filled = ascending[: np.searchsorted(ascending, np.nan)]
-    return Cuts(name, kind, edges=tuple(edges_for(filled, most, least, codes if kind == Kind.NUMBER else ())))
+    return Cuts(name, kind, edges=tuple(edges_for(filled, most, least, codes)))
 
 
 def _cut_text(name: str, values: pa.ChunkedArray, most: int, least: int, order: Callable[[str], Any]) -> Cuts:
     counted = pa.Table.from_struct_array(pc.value_counts(values.drop_null()))
-    frequent = counted.filter(pc.greater_equal(counted["counts"], least))
-    frequent = frequent.sort_by([("counts", "descending"), ("values", "ascending")])["values"][: most + len(MISSING)]
-    categories = [text for text in frequent.to_pylist() if not only_means_missing(text)]
+    frequent = _commonest(counted.filter(pc.greater_equal(counted["counts"], least)), most + len(MISSING))
+    categories = [text for text in frequent if not only_means_missing(text)]
     has_blanks = values.null_count >= least or len(categories) < len(frequent)
-    cuts = Cuts(name, Kind.TEXT, categories=tuple(sorted(categories[: most - 1], key=order)), has_blanks=has_blanks)
+    kept = sorted(categories[: most - 1], key=order)
+    return _with_others(Cuts(name, Kind.TEXT, categories=tuple(kept), has_blanks=has_blanks), counted)
+
+
+def _with_others(cuts: Cuts, counted: pa.Table) -> Cuts:
+    """The cuts with what they say of the bucket "other". `counted` has the column's `values` and their `counts`."""
     if not cuts.categories:
         return replace(cuts, other_share=float(counted.num_rows > 0))
-    buckets, counts = cuts.buckets(counted["values"]), np.asarray(counted["counts"])
+    buckets = cuts.buckets(counted["values"])
+    counts = np.asarray(counted["counts"])
     in_other = buckets == cuts.size - 1
-    rare = counted.filter(in_other).sort_by([("counts", "descending"), ("values", "ascending")])["values"]
+    rare = _commonest(counted.filter(in_other), _MOST_RARE)
     return replace(
         cuts,
         other_share=float(counts[in_other].sum() / counts[buckets != MISSING_BUCKET].sum()),
-        rare=tuple(sorted(set(map(_checksum, rare[:_MOST_RARE].to_pylist())))),
+        rare=tuple(sorted(set(map(_checksum, rare)))),
     )
+
+
+def _commonest(counted: pa.Table, most: int) -> list[str]:
+    ranked = counted.sort_by([("counts", "descending"), ("values", "ascending")])
+    texts: list[str] = ranked["values"][:most].to_pylist()
+    return texts
 
 
 def _checksum(text: str) -> int:
@@ -183,7 +205,8 @@ def codes_that_share(cuts: Cuts, values: pa.ChunkedArray, codes: Sequence[float]
     """A warning for each code that the column holds, and that got no bucket of its own."""
     if cuts.kind != Kind.NUMBER or not codes:
         return []
-    numbers, sizes = _numbers(values), np.bincount(cuts.buckets(values), minlength=cuts.size)
+    numbers = _numbers(values)
+    sizes = np.bincount(cuts.buckets(values), minlength=cuts.size)
     return [
         f"The code {code:g} of {cuts.name} shares its bucket: it or its neighbours have too few rows, or there are "
         "too few buckets."
@@ -203,7 +226,8 @@ def _search(edges: NDArray[np.float64], values: NDArray[np.float64]) -> NDArray[
     """A binary search of fixed length, which compiles without branches."""
     buckets = np.empty(len(values), np.uint8)
     for row in range(len(values)):
-        value, below = values[row], np.uint64(0)
+        value = values[row]
+        below = np.uint64(0)
         for power in range(7, -1, -1):
             step = np.uint64(1 << power)
             below += step * np.uint64(edges[below + step - np.uint64(1)] < value)

@@ -29,33 +29,44 @@ def edges_for(ascending: NDArray[np.float64], most: int, least: int, named: Sequ
     codes = np.flatnonzero(np.isin(values, named)).tolist()
     codes += _standing_apart(values, counts, least)[: max(most // _BUCKETS_A_CODE, 1)]
 
-    def with_ends(ends: list[int], wanted: Sequence[int]) -> list[int]:
-        """Adds each wanted end that leaves enough rows on both sides of it."""
-        ends = list(ends)
-        for end in wanted:
-            taken = np.append(rows_through[[*ends, -1]], 0)
-            if end >= 0 and np.abs(taken - rows_through[end]).min() >= least:
-                ends.append(end)
-        return ends
-
-    around_codes = with_ends([], [end for code in codes if counts[code] >= least for end in (code, code - 1)])
-    around_codes = around_codes[: most - 1]
+    beside_codes = []
+    for code in codes:
+        if counts[code] >= least:
+            beside_codes += [code, code - 1]
+    code_ends = _with_ends([], beside_codes, rows_through, least)[: most - 1]
+    # The other values share as many buckets as leave room for the codes' ends.
     budget = most
-    while len(ends := with_ends(around_codes, _even_ends(counts, budget, least).tolist())) >= most:
-        budget = max(budget - (len(ends) - most + 1), 1)
-    return [_edge(values, end, codes) for end in sorted(ends)]
+    while True:
+        ends = _with_ends(code_ends, _even_ends(counts, budget, least).tolist(), rows_through, least)
+        surplus = len(ends) - (most - 1)
+        if surplus <= 0:
+            return [_edge(values, end, codes) for end in sorted(ends)]
+        budget = max(budget - surplus, 1)
+
+
+def _with_ends(ends: list[int], wanted: Sequence[int], rows_through: NDArray[np.intp], least: int) -> list[int]:
+    """Adds each wanted end that leaves `least` rows on both sides of it. `rows_through` counts up to each value."""
+    ends = list(ends)
+    for end in wanted:
+        taken = np.append(rows_through[[*ends, -1]], 0)
+        if end >= 0 and np.abs(taken - rows_through[end]).min() >= least:
+            ends.append(end)
+    return ends
 
 
 def _edge(values: NDArray[np.float64], end: int, codes: list[int]) -> float:
     """Halfway to the next value; but close to a code, so that later values in the gap do not share its bucket."""
-    low, high = float(values[end]), float(values[end + 1])
+    low = float(values[end])
+    high = float(values[end + 1])
     if end in codes:
         edge = low
     elif end + 1 in codes:
         edge = float(np.nextafter(high, low))
     else:
         edge = low / 2 + high / 2
-    return (edge if low <= edge < high else low) + 0.0  # adding 0 drops the sign of -0.0
+    if not low <= edge < high:  # after rounding, or beside an infinity
+        edge = low
+    return edge + 0.0  # adding 0 drops the sign of -0.0
 
 
 def _standing_apart(values: NDArray[np.float64], counts: NDArray[np.int64], least: int) -> list[int]:
@@ -67,18 +78,20 @@ def _standing_apart(values: NDArray[np.float64], counts: NDArray[np.int64], leas
     first_usual = _outlying(values[: 2 * _NEARBY + 1])
     last_usual = len(values) - 1 - _outlying(-values[::-1][: 2 * _NEARBY + 1])
     outlying = [value for value in frequent if not first_usual <= value <= last_usual]
-    towering = [
-        value
-        for value in frequent
-        if counts[value] >= _TALLER * np.median(counts[max(value - _NEARBY, 0) : value + _NEARBY + 1])
-    ]
+    towering = [value for value in frequent if _towers(counts, value)]
     if len(towering) > _MOST_TOWERING:  # round amounts, which are no codes, unless they are at an end or all nines
-        towering = [
-            value
-            for value in towering
-            if not _NEARBY <= value < len(values) - _NEARBY or f"{abs(values[value]):.0f}".startswith("999")
-        ]
+        towering = [value for value in towering if _looks_like_code(values, value)]
     return list(dict.fromkeys(outlying + towering))
+
+
+def _towers(counts: NDArray[np.int64], value: int) -> bool:
+    nearby = counts[max(value - _NEARBY, 0) : value + _NEARBY + 1]
+    return bool(counts[value] >= _TALLER * np.median(nearby))
+
+
+def _looks_like_code(values: NDArray[np.float64], value: int) -> bool:
+    at_an_end = not _NEARBY <= value < len(values) - _NEARBY
+    return at_an_end or f"{abs(values[value]):.0f}".startswith("999")
 
 
 def _outlying(first: NDArray[np.float64]) -> int:
@@ -92,11 +105,10 @@ def _outlying(first: NDArray[np.float64]) -> int:
 
 
 @kernel
-def _even_ends(counts: NDArray[np.int64], most: int, least: int) -> NDArray[np.int64]:
-    """A value that dominates gets a bucket of its own, and the rest share the other buckets evenly."""
-    rows = counts.sum()
+def _dominating(counts: NDArray[np.int64], most: int, least: int) -> NDArray[np.bool_]:
+    """Which values have at least a bucket's share of the rows that the other such values leave."""
     heavy = np.zeros(len(counts), np.bool_)
-    light_rows = rows
+    light_rows = counts.sum()
     heavy_values = 0
     found = True
     while found:
@@ -104,12 +116,30 @@ def _even_ends(counts: NDArray[np.int64], most: int, least: int) -> NDArray[np.i
         for value in range(len(counts)):
             dominates = counts[value] >= least and counts[value] * (most - heavy_values) >= light_rows
             if dominates and not heavy[value] and heavy_values < most - 1:
-                heavy[value] = found = True
+                heavy[value] = True
                 light_rows -= counts[value]
                 heavy_values += 1
+                found = True
+    return heavy
+
+
+@kernel
+def _even_ends(counts: NDArray[np.int64], most: int, least: int) -> NDArray[np.int64]:
+    """A value that dominates gets a bucket of its own, and the rest share the other buckets evenly."""
+    heavy = _dominating(counts, most, least)
+    rows = counts.sum()
+    # What is still to come, as the values are passed.
+    heavy_values = 0
+    light_rows = rows
+    for value in range(len(counts)):
+        if heavy[value]:
+            heavy_values += 1
+            light_rows -= counts[value]
 
     ends = np.empty(most - 1, np.int64)
-    made = held = passed = 0
+    made = 0  # ends
+    held = 0  # rows in the open bucket
+    passed = 0  # rows in it and before it
     for value in range(len(counts) - 1):
         held += counts[value]
         passed += counts[value]

@@ -43,7 +43,8 @@ def split_sets(
 
 def root(buckets: NDArray[np.uint8], rows: NDArray[np.integer], columns: NDArray[np.integer]) -> NDArray[np.uint8]:
     """The same for one node, as (columns, rows)."""
-    row_counts, column_counts = np.array([[len(rows)], [len(columns)]], np.int32)
+    row_counts = np.array([len(rows)], np.int32)
+    column_counts = np.array([len(columns)], np.int32)
     answer = split_sets(buckets, row_counts, rows.astype(np.int32), column_counts, columns.astype(np.int32))
     return answer.reshape(len(columns), len(rows))
 

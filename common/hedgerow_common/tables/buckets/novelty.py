@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hedgerow_common.tables.buckets.cuts import Cuts, Texts, Value
 from hedgerow_common.tables.values.columns import Kind
 from hedgerow_common.tables.values.numbers import MARKS, parse_number
+from hedgerow_common.tables.values.spellings import MISSING_BUCKET
 
 _ENOUGH_TO_JUDGE = 20  # new values
 _TOLERATED = 0.2  # of the cells that would be expected in a category
@@ -27,35 +28,36 @@ class Novelty:
         """The bucket of a value that so many rows have, and whether it is new."""
         cuts = self.cuts
         bucket = cuts.bucket(value)
-        if cuts.ordered:
-            if not isinstance(value, bool):
-                return bucket, False
+        if not cuts.ordered:
+            is_new = _is_new_text(cuts, value, bucket)
+            if is_new and _is_number_among_words(cuts, value):
+                self.new_numbers += rows
+        elif isinstance(value, bool):
             is_new = not _takes_booleans(cuts)
         else:
-            text = None if value is None else str(value)
-            # Without categories, as in a column of names, every value is new and none matters.
-            is_new = bucket == cuts.size - 1 and bool(cuts.categories) and not cuts.was_rare(text)
-            if text is None and not cuts.respells:
-                is_new = cuts.spellings.bucket(None) != bucket  # it may have been a word such as NULL
-            if is_new and cuts.respells and cuts.spellings.are_words and _is_number(text or ""):
-                self.new_numbers += rows
-        self.filled += rows * (bucket > 0 or is_new)
-        self.new += rows * is_new
+            return bucket, False
+        if is_new:
+            self.new += rows
+        if is_new or bucket != MISSING_BUCKET:
+            self.filled += rows
         return bucket, is_new
 
     def place_all(self, values: pa.ChunkedArray, booleans: bool) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
         """The same for each row. `booleans` says that these numbers were given as true and false."""
         if self.cuts.categories:
-            texts = Texts.of(values)
-            counts = np.bincount(texts.of_row).tolist()
-            placed = np.array(list(map(self.place, texts.distinct, counts)), np.uint8).reshape(-1, 2)
-            return placed[:, 0][texts.of_row], placed[:, 1].view(np.bool_)[texts.of_row]
+            return self._place_texts(Texts.of(values))
         buckets = self.cuts.buckets(values)
         is_new = np.zeros(len(buckets), np.bool_)
         if booleans and not _takes_booleans(self.cuts):
-            is_new = buckets > 0
+            is_new = buckets != MISSING_BUCKET
             self.new += int(is_new.sum())
         return buckets, is_new
+
+    def _place_texts(self, texts: Texts) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+        counts = np.bincount(texts.of_row).tolist()
+        placed = list(map(self.place, texts.distinct, counts))
+        buckets, is_new = np.array(placed, np.uint8).reshape(-1, 2).T
+        return buckets[texts.of_row], is_new.view(np.bool_)[texts.of_row]
 
     @property
     def mismatch(self) -> str | None:
@@ -77,5 +79,21 @@ def _takes_booleans(cuts: Cuts) -> bool:
     return cuts.kind == Kind.NUMBER and cuts.edges in ((), (0.5,))
 
 
-def _is_number(text: str) -> bool:
+def _is_new_text(cuts: Cuts, value: Value, bucket: int) -> bool:
+    if value is None and not cuts.respells:
+        return cuts.spellings.bucket(None) != bucket  # it may have been a word such as NULL
+    # Without categories, as in a column of names, every value is new and none matters.
+    return bucket == cuts.size - 1 and bool(cuts.categories) and not cuts.was_rare(_as_text(value))
+
+
+def _is_number_among_words(cuts: Cuts, value: Value) -> bool:
+    if not cuts.respells or not cuts.spellings.are_words:
+        return False
+    text = _as_text(value)
     return text in ("true", "false") or any(parse_number(text, mark) is not None for mark in MARKS)
+
+
+def _as_text(value: Value) -> str:
+    if value is None:
+        return ""
+    return str(value)
