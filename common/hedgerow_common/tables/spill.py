@@ -14,26 +14,30 @@ MEMORY_BYTES = 512 << 20
 
 
 class Spill:
-    """Add every table, then get them. What was got stays valid after closing."""
+    """Add every table, then ask for them all. They stay valid after closing."""
 
     def __init__(self) -> None:
         self._room = MEMORY_BYTES
-        self._tables: list[pa.Table | slice] = []
+        self._held: list[pa.Table | slice] = []  # a slice is a table's bytes in the file
         self._file: IO[bytes] | None = None
         self._mapping: mmap.mmap | None = None
 
-    def add(self, table: pa.Table) -> int:
+    def add(self, table: pa.Table) -> None:
         self._room -= table.nbytes
-        self._tables.append(table if self._room >= 0 else self._write(table))
-        return len(self._tables) - 1
+        if self._room >= 0:
+            self._held.append(table)
+        else:
+            self._held.append(self._write(table))
 
-    def get(self, ticket: int) -> pa.Table:
-        table = self._tables[ticket]
-        if self._file is None or not isinstance(table, slice):
-            return table
-        if self._mapping is None:
+    def borrow(self, table: pa.Table) -> None:
+        """Add a table that its owner keeps in memory anyway. It takes no room, and is never written."""
+        self._held.append(table)
+
+    def tables(self) -> list[pa.Table]:
+        """In the order in which they were added."""
+        if self._file is not None:
             self._mapping = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
-        return pa.ipc.open_stream(pa.py_buffer(self._mapping)[table]).read_all()
+        return [self._read(held) for held in self._held]
 
     def release(self) -> None:
         """Give back the pages read so far. They are read again if they are wanted."""
@@ -44,6 +48,11 @@ class Spill:
         self.release()
         if self._file:
             self._file.close()
+
+    def _read(self, held: pa.Table | slice) -> pa.Table:
+        if not isinstance(held, slice):
+            return held
+        return pa.ipc.open_stream(pa.py_buffer(self._mapping)[held]).read_all()
 
     def _write(self, table: pa.Table) -> slice:
         with _explained():

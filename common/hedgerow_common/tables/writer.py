@@ -22,6 +22,7 @@ _NEEDS_QUOTES = b',;\t"\r\n'  # any separator, since a spreadsheet may split on 
 
 
 def check_output(output: Path | None) -> None:
+    """Refuse a place that `write_table` could not write to, before the work of making the table."""
     if output is None:
         return
     if not output.name.lower().endswith(_EXTENSIONS):
@@ -35,27 +36,31 @@ def check_output(output: Path | None) -> None:
 
 
 def write_table(batches: pa.RecordBatchReader | pa.Table, output: Path | None) -> None:
-    """With no `output`, CSV goes to standard output."""
+    """In the format that the file's name says. With no `output`, CSV goes to standard output."""
     check_output(output)
-    reader = batches.to_reader(buffers.PIECE_ROWS) if isinstance(batches, pa.Table) else batches
+    if isinstance(batches, pa.Table):
+        batches = batches.to_reader(buffers.PIECE_ROWS)
     if output is None:
         sys.stdout.flush()
-        _write_delimited(reader, sys.stdout.buffer, ",")
+        _write_delimited(batches, sys.stdout.buffer, ",")
         sys.stdout.buffer.flush()
         return
-    name = output.name.lower()
-    separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     try:
         with replacing(output.resolve()) as file:
-            if name.endswith(".parquet"):
-                _write_parquet(reader, file)
-            elif name.endswith(".gz"):
-                with gzip.GzipFile("", "wb", 1, file, 0) as packed:
-                    _write_delimited(reader, packed, separator)
-            else:
-                _write_delimited(reader, file, separator)
+            _write_by_name(batches, file, output.name.lower())
     except OSError as error:
         raise StorageError(f"{output} cannot be written: {error.strerror or error}. Check the disk's space.") from None
+
+
+def _write_by_name(reader: pa.RecordBatchReader, file: IO[bytes], name: str) -> None:
+    separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
+    if name.endswith(".parquet"):
+        _write_parquet(reader, file)
+    elif name.endswith(".gz"):
+        with gzip.GzipFile(filename="", mode="wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+            _write_delimited(reader, packed, separator)
+    else:
+        _write_delimited(reader, file, separator)
 
 
 def _write_parquet(reader: pa.RecordBatchReader, file: IO[bytes]) -> None:
@@ -76,7 +81,7 @@ def _write_delimited(reader: pa.RecordBatchReader, file: IO[bytes] | gzip.GzipFi
 
 
 def _lines(columns: list[pa.Array], separator: str) -> bytes:
-    columns = [_inert(column) if typed.kind_of(column) == Kind.TEXT else column for column in columns]
+    columns = [_inert(column) for column in columns]
     quotes = any(column.type == pa.string() and buffers.holds(column, _NEEDS_QUOTES) for column in columns)
     options = pyarrow.csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="needed" if quotes else "none"
@@ -87,7 +92,9 @@ def _lines(columns: list[pa.Array], separator: str) -> bytes:
 
 
 def _inert(column: pa.Array) -> pa.Array:
-    """Text with an apostrophe before each cell that a spreadsheet would run."""
+    """The column, with an apostrophe before each cell that a spreadsheet would run."""
+    if typed.kind_of(column) != Kind.TEXT:
+        return column
     texts = typed.convert(pa.chunked_array([column]), Kind.TEXT).combine_chunks()
     if not buffers.holds(texts, b"=+-@\t\r\xef"):
         return texts

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
@@ -16,6 +17,7 @@ from hedgerow_common.errors import InputError
 from hedgerow_common.runtime.runner import threads
 from hedgerow_common.tables.sources.raw import (
     HEADER_WITHIN_ROWS,
+    HeaderRow,
     Raw,
     find_header,
     means_unnamed,
@@ -26,67 +28,97 @@ from hedgerow_common.tables.sources.text_file import UNDECODED, Opener, TextFile
 from hedgerow_common.tables.values import buffers
 
 _SEPARATORS = ",;\t|"
+_STATED_SEPARATOR = re.compile(r'"?sep=([ -~\t])')
 _CELL_BYTES = 4 << 20
 _PART_CELLS = 500_000
 
 
+class _Row(NamedTuple):
+    first_line: int  # counted from 1
+    last_line: int  # later, if a cell has a line break
+    cells: list[str]
+
+
+class _Block(NamedTuple):
+    table: pa.Table  # the wanted columns
+    has_line_breaks: bool  # in any cell, wanted or not
+
+
 def open_delimited(path: Path, encoding: str | None, opener: Opener, id_column: str) -> Raw:
+    """The separator, the header and the width of the rows are told from the first lines."""
     csv.field_size_limit(max(csv.field_size_limit(), _CELL_BYTES))
     text = open_text(path, opener, encoding)
     head = list(islice(text.lines(), 2 * HEADER_WITHIN_ROWS))
-    stated = re.match(r'"?sep=([ -~\t])', head[0]) if head else None
-    separator = stated[1] if stated else max(_SEPARATORS, key=lambda one: _header(head, one, id_column)[:2])
-    named, size, at = _header(head, separator, id_column)
-    if not size or not "".join(head).strip(_SEPARATORS + ' "\r\n'):
-        raise InputError(f"{path} is empty. Export it again.")
+    separator = _separator(head, id_column)
     rows = _head_rows(head, separator)
-    first_line, last_line, header = rows[at]
+    found = _header_among(rows, id_column)
+    if not found.size or not "".join(head).strip(_SEPARATORS + ' "\r\n'):
+        raise InputError(f"{path} is empty. Export it again.")
+
+    first_line, last_line, header = rows[found.at]
+    below = [row.cells for row in rows[found.at + 1 :] if _filled(row.cells)]
     if UNDECODED.search("".join(header)) or "\0" in "".join(header):
         raise text.undecodable(first_line)
-    if not named and means_unnamed(id_column) and _lacks_first_cell(header, [row for _, _, row in rows[at + 1 :]]):
+    if not found.names_ids and means_unnamed(id_column) and _lacks_first_cell(header, below):
         header = ["", *header]
 
-    # Rows may be padded with more separators than the header, or fewer, as long as they agree with each other.
-    names = max(position for position, name in enumerate(header, 1) if name.strip())
-    widths = Counter(len(row) for _, _, row in rows[at + 1 :] if _filled(row) and not _filled(row[len(header) :]))
-    width = max(
-        (width for width in widths if width >= names), key=lambda width: (widths[width], -width), default=len(header)
-    )
-    spaced = named and any(re.search(rf'{re.escape(separator)} +"[^"]', line) for line in head)
-    body = _Body(text, separator, spaced, last_line, width, len(header))
-    guessed = f"read as {text.encoding}" if not encoding and not text.encoding.startswith("utf") else ""
+    spaced = found.names_ids and _has_spaced_quotes(head, separator)
+    body = _Body(text, separator, spaced, last_line, _row_width(header, below), len(header))
+    note = ""
+    if not encoding and not text.encoding.startswith("utf"):
+        note = f"read as {text.encoding}"
     return Raw(
-        str(path),
-        header[:width],
-        body.read,
-        body.locate,
-        f"line {first_line}",
+        name=str(path),
+        header=header[: body.width],
+        read=body.read,
+        locate=body.locate,
+        header_at=f"line {first_line}",
         either_mark=separator != ",",
-        note=guessed,
+        note=note,
     )
 
 
-def _filled(cells: Iterable[str]) -> bool:
-    return any(map(str.strip, cells))
+def _separator(head: list[str], id_column: str) -> str:
+    """The one that a first line `sep=` states, or else the one that gives the likeliest header."""
+    stated = _STATED_SEPARATOR.match("".join(head[:1]))
+    if stated:
+        return stated[1]
+    return max(_SEPARATORS, key=lambda separator: _header_among(_head_rows(head, separator), id_column).evidence)
+
+
+def _head_rows(head: list[str], separator: str) -> list[_Row]:
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    rows = []
+    first_line = 1
+    with suppress(csv.Error):  # reading the body explains it
+        for cells in reader:
+            rows.append(_Row(first_line, reader.line_num, cells))
+            first_line = reader.line_num + 1
+    return rows
+
+
+def _header_among(rows: list[_Row], id_column: str) -> HeaderRow:
+    return find_header([row.cells for row in rows[:HEADER_WITHIN_ROWS]], id_column)
 
 
 def _lacks_first_cell(header: list[str], below: list[list[str]]) -> bool:
     """R's `write.table` puts no cell above the rows' names."""
-    return bool(header[0].strip()) and {len(row) for row in below if _filled(row)} == {len(header) + 1}
+    return bool(header[0].strip()) and {len(row) for row in below} == {len(header) + 1}
 
 
-def _head_rows(head: list[str], separator: str) -> list[tuple[int, int, list[str]]]:
-    """Each row's first line, last line and cells."""
-    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
-    rows: list[tuple[int, int, list[str]]] = []
-    with suppress(csv.Error):  # reading the body explains it
-        for row in reader:
-            rows.append((rows[-1][1] + 1 if rows else 1, reader.line_num, row))
-    return rows
+def _has_spaced_quotes(head: list[str], separator: str) -> bool:
+    return any(re.search(rf'{re.escape(separator)} +"[^"]', line) for line in head)
 
 
-def _header(head: list[str], separator: str, id_column: str) -> tuple[bool, int, int]:
-    return find_header([row for _, _, row in _head_rows(head, separator)[:HEADER_WITHIN_ROWS]], id_column)
+def _row_width(header: list[str], below: list[list[str]]) -> int:
+    """Rows may be padded with more separators than the header, or fewer, as long as they agree with each other."""
+    last_named = max(position for position, name in enumerate(header, 1) if name.strip())
+    widths = Counter(len(row) for row in below if len(row) >= last_named and not _filled(row[len(header) :]))
+    return max(widths, key=lambda width: (widths[width], -width), default=len(header))
+
+
+def _filled(cells: Iterable[str]) -> bool:
+    return any(map(str.strip, cells))
 
 
 @dataclass(frozen=True)
@@ -96,54 +128,68 @@ class _Body:
     text: TextFile
     separator: str
     spaced: bool  # spaces come before opening quotes, which Arrow would take as part of the cell
-    header_lines: int
-    width: int
+    header_lines: int  # the header's own, and those above it
+    width: int  # the cells that each row must have
     header_width: int
 
     def read(self, positions: list[int]) -> Iterator[pa.Table]:
         """Where Arrow stops, Python's reader takes over: it skips a line of spaces, and explains a real fault."""
-        done, line_breaks, finished = 0, False, False
-        if not self.spaced:
-            with suppress(pa.ArrowInvalid, UnicodeError):
-                for part, broken in threads()(self._parse, positions, enumerate(self.text.blocks(self.width))):
-                    done, line_breaks = done + part.num_rows, line_breaks or broken
-                    yield part
-                finished = True
-        if not finished:
-            rows = self._checked_cells(positions, done)
-            while part := list(islice(rows, max(1, _PART_CELLS // len(positions)))):
-                yield unnamed([buffers.from_strings(column) for column in zip(*part, strict=True)])
-        if line_breaks or not finished:
-            self._check_quotes()
+        if self.spaced:
+            yield from self._read_slowly(positions, 0)
+            return
+        done = 0
+        has_line_breaks = False
+        with suppress(pa.ArrowInvalid, UnicodeError):
+            for block in threads()(self._parse, positions, enumerate(self.text.blocks(self.width))):
+                done += block.table.num_rows
+                has_line_breaks |= block.has_line_breaks
+                yield block.table
+            if has_line_breaks:
+                self._check_quotes()
+            return
+        yield from self._read_slowly(positions, done)
 
     def locate(self, row: int) -> str:
-        return f"line {next(islice(self._rows(), row, None))[0]}"
+        line, _ = next(islice(self._rows(), row, None))
+        return f"line {line}"
 
-    def _parse(self, positions: list[int], numbered: tuple[int, memoryview]) -> tuple[pa.Table, bool]:
-        """A block's wanted columns, and whether any cell has a line break."""
-        number, block = numbered
+    def _parse(self, positions: list[int], numbered: tuple[int, memoryview]) -> _Block:
+        """Raises ArrowInvalid for whatever Python's reader should look at."""
+        number, content = numbered
+        table = self._all_cells(content, skipped_lines=self.header_lines if number == 0 else 0)
+        if not table.num_rows:
+            return _Block(table.select(positions), has_line_breaks=False)
+        columns = [column.chunk(0) for column in table.itercolumns()]
+        if not all(buffers.blank(column).all() for column in columns[self.header_width :]):
+            raise pa.ArrowInvalid("a cell lies beyond the header")
+        last_cell = columns[-1][-1:]
+        if buffers.holds(last_cell, b"\r\n") and buffers.matches(last_cell, r"[\r\n]$").any():
+            raise pa.ArrowInvalid("the block may end inside quotes")
+        wanted = without_empty_rows(table, positions)
+        wanted.validate(full=True)
+        return _Block(wanted, has_line_breaks=any(buffers.holds(column, b"\r\n") for column in columns))
+
+    def _all_cells(self, content: memoryview, skipped_lines: int) -> pa.Table:
+        """As text in one chunk, which is not yet known to be UTF-8."""
         names = [str(position) for position in range(self.width)]
-        skipped = 0 if number else self.header_lines
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(block),
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(content),
             pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=len(block) + 1, skip_rows=skipped, column_names=names
+                use_threads=False, block_size=len(content) + 1, skip_rows=skipped_lines, column_names=names
             ),
             pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
         ).combine_chunks()
-        if not table.num_rows:
-            return table.select(positions), False
-        cells = [column.chunk(0) for column in table.itercolumns()]
-        if not all(buffers.blank(column).all() for column in cells[self.header_width :]):
-            raise pa.ArrowInvalid("a cell lies beyond the header")
-        if buffers.holds(cells[-1][-1:], b"\r\n") and buffers.matches(cells[-1][-1:], r"[\r\n]$").any():
-            raise pa.ArrowInvalid("the block may end inside quotes")
-        wanted = without_empty_rows(table, positions)
-        wanted.validate(full=True)
-        return wanted, any(buffers.holds(column, b"\r\n") for column in cells)
+
+    def _read_slowly(self, positions: list[int], skipped: int) -> Iterator[pa.Table]:
+        rows = self._checked_cells(positions, skipped)
+        rows_a_part = max(1, _PART_CELLS // len(positions))
+        while part := list(islice(rows, rows_a_part)):
+            yield unnamed([buffers.from_strings(column) for column in zip(*part, strict=True)])
+        self._check_quotes()
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's first line and its cells."""
         lines = islice(self.text.lines(), self.header_lines, None)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.spaced)
         line = self.header_lines + 1
@@ -179,8 +225,12 @@ class _Body:
                     raise self._open_quote(self.header_lines + start) from None
 
     def _ragged(self, line: int, row: list[str]) -> InputError:
-        expected = self.width if len(row) != self.width else self.header_width
-        quote = ", or a quote in it is not closed" if any("\n" in cell for cell in row) else ""
+        expected = self.width
+        if len(row) == self.width:  # so it has filled the padding beyond the header
+            expected = self.header_width
+        quote = ""
+        if any("\n" in cell for cell in row):
+            quote = ", or a quote in it is not closed"
         return InputError(
             f"{self.text.path}, line {line}, column {min(len(row), expected) + 1}: a row should have {expected} cells, "
             f"and this has {len(row)}{quote}. Complete or remove it, and quote any cell that holds {self.separator!r}."

@@ -1,76 +1,34 @@
-"""Sources whose columns have types: Parquet, and tables in memory."""
+"""Tables in memory, whose columns have types: Arrow's, polars' and pandas'."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from hedgerow_common.errors import InputError
 from hedgerow_common.tables.sources.raw import Raw, text_column, unnamed
-from hedgerow_common.tables.values import buffers
-from hedgerow_common.tables.values.columns import name_key
 
 _IN_MEMORY = "The table"
-_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-def open_arrow(source: Any) -> Raw:
-    table = source if isinstance(source, pa.Table) else pa.RecordBatchReader.from_stream(source).read_all()
+def open_arrow(table: Any) -> Raw:
+    """An Arrow table, or anything that exports an Arrow stream."""
+    if not isinstance(table, pa.Table):
+        table = pa.RecordBatchReader.from_stream(table).read_all()
 
     def read(positions: list[int]) -> Iterator[pa.Table]:
         wanted = table.select(positions)
         wanted.validate(full=True)  # Arrow trusts the offsets and UTF-8 of a table that it was sent
         yield wanted
 
-    return Raw(
-        _IN_MEMORY, table.column_names, read, in_memory=True, rows=len(table), categories=_categories(table.schema)
-    )
+    categories = category_positions(table.schema)
+    return Raw(_IN_MEMORY, table.column_names, read, in_memory=True, rows=len(table), categories=categories)
 
 
-def open_pandas(frame: Any) -> Raw:
-    """Column by column, since one that mixes types stops pandas from exporting any.
+def category_positions(schema: pa.Schema) -> frozenset[int]:
+    """The columns that are unordered categories.
 
-    A named index is a column. So is an unnamed one, unless it only counts the rows.
+    Parquet keeps a category of numbers as plain numbers, and only pandas' own notes say what it was.
     """
-    import pandas
-
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(levels) if levels else frame
-    header = list(map(str, frame.columns))
-    columns = [series for _, series in frame.items()]
-    if frame.index.names == [None] and not isinstance(frame.index, pandas.RangeIndex):
-        header.append("")
-        columns.append(frame.index.to_series())
-    pointed: set[int] = set()
-
-    def column(position: int) -> pa.Array:
-        series = columns[position]
-        if isinstance(series.dtype, pandas.SparseDtype):
-            series = series.sparse.to_dense()
-        labels = getattr(series.dtype, "categories", series).dtype
-        if not pandas.api.types.is_object_dtype(labels) and not isinstance(labels, pandas.IntervalDtype):
-            return pa.array(series)
-        return text_column(series.astype(object).where(series.notna(), None).tolist(), position, pointed)
-
-    categories = frozenset(
-        position
-        for position, series in enumerate(columns)
-        if isinstance(series.dtype, pandas.CategoricalDtype) and not series.dtype.ordered
-    )
-    return Raw(
-        _IN_MEMORY,
-        header,
-        lambda positions: [unnamed(list(map(column, positions)))],
-        in_memory=True,
-        pointed=pointed,
-        rows=len(frame),
-        categories=categories,
-    )
-
-
-def _categories(schema: pa.Schema) -> frozenset[int]:
-    """Parquet keeps a category of numbers as plain numbers, and only pandas' own notes say what it was."""
     noted = {
         column["field_name"]
         for column in (schema.pandas_metadata or {}).get("columns", [])
@@ -83,46 +41,41 @@ def _categories(schema: pa.Schema) -> frozenset[int]:
     )
 
 
-def open_parquet(path: Path) -> Raw:
-    """A file, or the files below a folder in order of name. A folder named `column=value` adds a column."""
-    from urllib.parse import unquote
+def open_pandas(frame: Any) -> Raw:
+    """Column by column, since one that mixes types stops pandas from exporting any.
 
-    from pyarrow.parquet import ParquetFile, read_metadata, read_schema
+    A named index is a column. So is an unnamed one, unless it only counts the rows.
+    """
+    import pandas
 
-    below = (file.relative_to(path) for file in path.rglob("*") if file.is_file() and file.stat().st_size)
-    parts = sorted(file for file in below if not any(name.startswith((".", "_")) for name in file.parts))
-    if path.is_dir() and not parts:
-        raise InputError(f"{path} is a folder with no Parquet files. Give a file, or a folder of Parquet files.")
-    files = {
-        path / part: dict(unquote(name).split("=", 1) for name in part.parent.parts if "=" in name)
-        for part in parts or [Path()]
-    }
-    names = {}
-    for file, folders in files.items():
-        try:
-            own = read_schema(file).names
-        except pa.ArrowInvalid:
-            raise InputError(f"{file} is not a whole Parquet file. Export it again, or move it away.") from None
-        names[file] = own + [name for name in folders if name not in own]
-    first, header = next(iter(names.items()))
-    for file, own in names.items():
-        if odd := set(map(name_key, own)) ^ set(map(name_key, header)):
-            raise InputError(f"Only one of {first} and {file} has a column {min(odd)}. Export them again together.")
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if levels:
+        frame = frame.reset_index(levels)
+    header = list(map(str, frame.columns))
+    columns = [series for _, series in frame.items()]
+    if frame.index.names == [None] and not isinstance(frame.index, pandas.RangeIndex):
+        header.append("")
+        columns.append(frame.index.to_series())
+    pointed: set[int] = set()
 
     def read(positions: list[int]) -> Iterator[pa.Table]:
-        for file, folders in files.items():
-            spelled = {name_key(name): name for name in names[file]}
-            wanted = [spelled[name_key(header[position])] for position in positions]
-            with ParquetFile(file, pre_buffer=False) as parquet:
-                stored = set(parquet.schema_arrow.names)
-                for batch in parquet.iter_batches(columns=[name for name in wanted if name in stored]):
-                    yield unnamed(
-                        [batch[name] if name in stored else _repeat(folders[name], len(batch)) for name in wanted]
-                    )
+        yield unnamed([_from_series(columns[position], position, pointed) for position in positions])
 
-    rows = sum(read_metadata(file).num_rows for file in files)
-    return Raw(str(path), header, read, rows=rows, categories=_categories(read_schema(first)))
+    categories = frozenset(
+        position
+        for position, series in enumerate(columns)
+        if isinstance(series.dtype, pandas.CategoricalDtype) and not series.dtype.ordered
+    )
+    return Raw(_IN_MEMORY, header, read, in_memory=True, pointed=pointed, rows=len(frame), categories=categories)
 
 
-def _repeat(value: str, rows: int) -> pa.Array:
-    return pa.repeat(buffers.from_strings([None if value == _NO_PARTITION else value])[0], rows)
+def _from_series(series: Any, position: int, pointed: set[int]) -> pa.Array:
+    import pandas
+
+    if isinstance(series.dtype, pandas.SparseDtype):
+        series = series.sparse.to_dense()
+    cell_type = getattr(series.dtype, "categories", series).dtype
+    if not pandas.api.types.is_object_dtype(cell_type) and not isinstance(cell_type, pandas.IntervalDtype):
+        return pa.array(series)
+    cells = series.astype(object).where(series.notna(), None).tolist()
+    return text_column(cells, position, pointed)

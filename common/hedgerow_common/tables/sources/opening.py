@@ -1,4 +1,7 @@
-"""Which kind of source this is. A file is known by its first bytes, whatever it is called."""
+"""Which kind of source this is. A file is known by its first bytes, whatever it is called.
+
+Each kind's module is imported when it is needed, since some of their libraries are slow to load.
+"""
 
 import sys
 import zipfile
@@ -33,20 +36,23 @@ def opened(source: TableLike, id_column: str) -> Iterator[Raw]:
                 yield raw
         elif isinstance(source, Source):
             yield _open_file(source, id_column)
-        elif isinstance(source, getattr(sys.modules.get("pandas"), "DataFrame", ())):
-            yield frames.open_pandas(source)
-        elif hasattr(source, "__arrow_c_stream__"):
-            yield frames.open_arrow(source)
         else:
-            raise InputError(
-                f"A {type(source).__name__} is not a table. Give a path, or a pandas, polars or Arrow table."
-            )
+            yield _open_frame(source)
     except MemoryError:
         raise
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, pa.ArrowException) as error:
         name = source if isinstance(source, Source) else "The table"
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise InputError(f"{name} cannot be read: {cause}. Check that it is whole and that you may read it.") from None
+
+
+def _open_frame(frame: object) -> Raw:
+    pandas_frame = getattr(sys.modules.get("pandas"), "DataFrame", ())  # whoever has one has imported pandas
+    if isinstance(frame, pandas_frame):
+        return frames.open_pandas(frame)
+    if hasattr(frame, "__arrow_c_stream__"):
+        return frames.open_arrow(frame)
+    raise InputError(f"A {type(frame).__name__} is not a table. Give a path, or a pandas, polars or Arrow table.")
 
 
 def _open_file(source: Source, id_column: str) -> Raw:
@@ -56,12 +62,13 @@ def _open_file(source: Source, id_column: str) -> Raw:
     if source.query:
         raise InputError(f"`query` needs a database URL, such as sqlite:///{source}, in place of a file.")
     if path.is_dir():
-        return frames.open_parquet(path)
+        return _open_parquet(path)
     if not path.is_file():
         raise InputError(f"{source} is a pipe or a device, and a table is read more than once. Save it to a file.")
     with path.open("rb") as file:
         start = file.read(16)
-    member = _zipped_table(path) if start.startswith(_ZIP) else None
+
+    member = start.startswith(_ZIP) and _zipped_table(path)
     if start.startswith(_WORKBOOKS) and not member:
         from hedgerow_common.tables.sources.workbook import open_workbook
 
@@ -69,7 +76,7 @@ def _open_file(source: Source, id_column: str) -> Raw:
     if source.sheet:
         raise InputError(f"{source} is not a workbook. Leave out `sheet`.")
     if start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():
-        return frames.open_parquet(path)
+        return _open_parquet(path)
     if start.startswith(b"SQLite format 3"):
         raise InputError(f"{source} is a database. Give it as sqlite:///{source}, with `query`.")
     from hedgerow_common.tables.sources.delimited import open_delimited
@@ -78,6 +85,12 @@ def _open_file(source: Source, id_column: str) -> Raw:
         return open_delimited(path, source.encoding, partial(_unzipped, path, member), id_column)
     compression = _COMPRESSIONS.get(start[:3])
     return open_delimited(path, source.encoding, partial(pa.input_stream, path, compression), id_column)
+
+
+def _open_parquet(path: Path) -> Raw:
+    from hedgerow_common.tables.sources.parquet import open_parquet
+
+    return open_parquet(path)
 
 
 def _zipped_table(path: Path) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from hedgerow_common.tables.values.columns import name_key
 
 HEADER_WITHIN_ROWS = 200
 UNNAMED_ID = "column 1"
+_NEARLY_FULLEST = 0.6
 # A column with no name, as pandas calls it after reading a CSV file and in a Parquet file.
 _NO_NAME = re.compile(r"|unnamed: \d+|__index_level_\d+__")
 
@@ -48,23 +50,55 @@ def means_unnamed(id_column: str) -> bool:
     return name_key(id_column) in ("", UNNAMED_ID, "unnamed: 0", "__index_level_0__")
 
 
-def find_header(rows: Sequence[Sequence[str]], id_column: str) -> tuple[bool, int, int]:
-    """Whether a row names the id column, and the size and position of the fullest that does, or else of any."""
+class HeaderRow(NamedTuple):
+    """Which row is the header, and the evidence for that."""
+
+    names_ids: bool
+    size: int  # its filled cells; 0 if no row has any
+    at: int
+
+    @property
+    def evidence(self) -> tuple[bool, int]:
+        """Greater for the likelier of two headers."""
+        return self.names_ids, self.size
+
+
+_NO_HEADER = HeaderRow(names_ids=False, size=0, at=0)
+
+
+def find_header(rows: Sequence[Sequence[str]], id_column: str) -> HeaderRow:
+    """The fullest row that names the id column, or else the first that is full enough. Titles may come before it."""
     key = name_key(id_column)
-    named = [at for at, row in enumerate(rows) if key and key in name_key(" ".join(row)) and key in map(name_key, row)]
-    if not named and means_unnamed(id_column):
-        return _header_over_unnamed(rows)
-    sizes = {at: sum(1 for cell in rows[at] if cell.strip()) for at in named or range(len(rows))}
+    naming = [HeaderRow(True, _size(row), at) for at, row in enumerate(rows) if _has_name(row, key)]
+    if naming:
+        return max(naming, key=lambda header: header.size)
+    sizes = list(map(_size, rows))
+    if means_unnamed(id_column):
+        return _header_over_unnamed(sizes)
     # Without the id's name, a row that is nearly the fullest will do: the header may leave a column unnamed.
-    least = max(sizes.values(), default=0) * (1 if named else 0.6)
-    return next(((bool(named), size, at) for at, size in sizes.items() if size >= least), (False, 0, 0))
+    least = _NEARLY_FULLEST * max(sizes, default=0)
+    for at, size in enumerate(sizes):
+        if size >= least:
+            return HeaderRow(False, size, at)
+    return _NO_HEADER
 
 
-def _header_over_unnamed(rows: Sequence[Sequence[str]]) -> tuple[bool, int, int]:
+def _header_over_unnamed(sizes: list[int]) -> HeaderRow:
     """The first row that names every column but the first. Some of R's files leave out even that empty cell."""
-    sizes = [sum(1 for cell in row if cell.strip()) for row in rows]
-    least = max(max(sizes, default=0) - 1, 1)
-    return next(((False, max(sizes), at) for at, size in enumerate(sizes) if size >= least), (False, 0, 0))
+    fullest = max(sizes, default=0)
+    for at, size in enumerate(sizes):
+        if size >= max(fullest - 1, 1):
+            return HeaderRow(False, fullest, at)
+    return _NO_HEADER
+
+
+def _has_name(row: Sequence[str], key: str) -> bool:
+    # One search of the whole row rules out most rows, for less than a key for each cell.
+    return bool(key) and key in name_key(" ".join(row)) and key in map(name_key, row)
+
+
+def _size(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
 
 
 def without_empty_rows(table: pa.Table, positions: list[int]) -> pa.Table:
@@ -85,7 +119,7 @@ def unnamed(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:
 
 
 def text_column(values: Sequence[object], position: int, pointed: set[int]) -> pa.Array:
-    """Cells of any types as text."""
+    """Cells of any types as text. `position` joins `pointed` if that wrote a fraction with a point."""
     texts = list(map(as_text, values))
     if position not in pointed and any(
         isinstance(value, float | Decimal | timedelta) and text and "." in text

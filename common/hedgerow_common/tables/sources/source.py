@@ -33,7 +33,9 @@ class Source:
         place = place.partition("?")[0]
         # Either could be a password: what follows a "?" and then an "@", or a port that is not a number.
         unclear = "?" in user or (not scheme.startswith("sqlite") and not _PLACE.fullmatch(place))
-        return f"{scheme}://{'...' if unclear else place}"
+        if unclear:
+            return f"{scheme}://..."
+        return f"{scheme}://{place}"
 
     def __repr__(self) -> str:
         return f"Source({str(self)!r})"

@@ -28,7 +28,10 @@ class TextFile:
     encoding: str
 
     def lines(self) -> Iterator[str]:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        """With their line ends. A byte that cannot be decoded comes out as a match for `UNDECODED`."""
+        encoding = self.encoding
+        if encoding == "utf-8":
+            encoding = "utf-8-sig"  # which drops a byte order mark
         count = 0
         with io.TextIOWrapper(self.open(), encoding, "surrogateescape", newline="") as file:
             try:
@@ -40,9 +43,12 @@ class TextFile:
 
     def blocks(self, columns: int) -> Iterator[memoryview]:
         """UTF-8 in pieces that can be parsed side by side. Each ends at a line end, outside quotes if it can tell."""
-        size, rest = max(_BLOCK_BYTES, 4096 * columns), b""
+        size = max(_BLOCK_BYTES, 4096 * columns)
+        rest = b""
         with pa.input_stream(self.open()) as file:
-            stream = file if self.encoding == "utf-8" else pa.transcoding_input_stream(file, self.encoding, "utf-8")
+            stream = file
+            if self.encoding != "utf-8":
+                stream = pa.transcoding_input_stream(file, self.encoding, "utf-8")
             while more := stream.read(size):
                 content = rest + more
                 end = _row_end(content)
@@ -62,7 +68,9 @@ class TextFile:
 
 
 def open_text(path: Path, opener: Opener, encoding: str | None) -> TextFile:
-    return TextFile(path, opener, _known(encoding) if encoding else _guess_encoding(opener))
+    if encoding:
+        return TextFile(path, opener, _known(encoding))
+    return TextFile(path, opener, _guess_encoding(opener))
 
 
 def _known(encoding: str) -> str:
@@ -86,17 +94,23 @@ def _guess_encoding(opener: Opener) -> str:
     from charset_normalizer import from_bytes
 
     plausible = from_bytes(sample, cp_isolation=_LEGACY_ENCODINGS)
-    return plausible[0].encoding if len(plausible) == 1 else "utf-8"
+    if len(plausible) == 1:
+        return plausible[0].encoding
+    return "utf-8"
 
 
 def _row_end(content: bytes) -> int:
     """After the last line end that follows an even number of quotes, or failing that after the last of all."""
     line_end = b"\n" if b"\n" in content else b"\r"
-    last = end = content.rfind(line_end) + 1
-    quotes = content.count(b'"', 0, end) if b'"' in content else 0
+    last = content.rfind(line_end) + 1
+    if b'"' not in content:  # far quicker than counting
+        return last
+    end = last
+    quotes = content.count(b'"', 0, end)
     for _ in range(_LINES_BACK):
         if quotes % 2 == 0:
             return end or last
         start = content.rfind(line_end, 0, end - 1) + 1
-        quotes, end = quotes - content.count(b'"', start, end), start
+        quotes -= content.count(b'"', start, end)
+        end = start
     return last

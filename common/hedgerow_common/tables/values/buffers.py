@@ -16,22 +16,33 @@ PIECE_ROWS = 1 << 16
 
 
 def from_strings(texts: Sequence[str | None]) -> pa.Array:
-    encoded = [text.encode(errors="replace") if text else b"" for text in texts]
+    encoded = [(text or "").encode(errors="replace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [_bits(np.array([text is not None for text in texts], np.bool_)), offsets, b"".join(encoded)]
-    return pa.Array.from_buffers(pa.large_string(), len(texts), list(map(pa.py_buffer, buffers))).cast(pa.string())
+    valid = np.array([text is not None for text in texts], np.bool_)
+    buffers = [pa.py_buffer(part) for part in (_bits(valid), offsets, b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers).cast(pa.string())
 
 
 def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
+    """The values, with null wherever `valid` is False. The result may share their memory."""
+    validity = None
+    if valid is not None:
+        validity = pa.py_buffer(_bits(valid))
     content = _bits(values) if values.dtype == np.bool_ else np.ascontiguousarray(values)
-    buffers = [None if valid is None else pa.py_buffer(_bits(valid)), pa.py_buffer(content)]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, pa.py_buffer(content)])
 
 
 def floats(array: pa.Array) -> NDArray[np.float64]:
     """Numbers, with NaN for null. The result may share the array's memory."""
     values: NDArray[np.float64] = _view(array.cast(pa.float64(), safe=False), np.float64)
-    return np.where(flags(array.is_valid()), values, np.nan) if array.null_count else values
+    if not array.null_count:
+        return values
+    return np.where(flags(array.is_valid()), values, np.nan)
+
+
+def all_floats(column: pa.ChunkedArray) -> NDArray[np.float64]:
+    """The same for a whole column, as a copy."""
+    return np.concatenate([np.empty(0), *map(floats, column.chunks)])
 
 
 def flags(array: pa.Array) -> NDArray[np.bool_]:
@@ -44,12 +55,20 @@ def matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 
 def blank(texts: pa.Array) -> NDArray[np.bool_]:
-    return ~flags(pc.binary_length(texts).cast(pa.bool_())) | flags(pc.utf8_is_space(texts))
+    """Which cells are null, empty or only spaces."""
+    return ~has_bytes(texts) | flags(pc.utf8_is_space(texts))
+
+
+def has_bytes(texts: pa.Array) -> NDArray[np.bool_]:
+    return flags(pc.binary_length(texts).cast(pa.bool_()))
 
 
 def only(array: pa.Array, keep: NDArray[np.bool_]) -> pa.Array:
     """The array with null in its other rows."""
-    return array if keep.all() else pc.if_else(from_numpy(keep), array, pa.nulls(1, array.type)[0])
+    if keep.all():
+        return array
+    null = pa.nulls(1, array.type)[0]
+    return pc.if_else(from_numpy(keep), array, null)
 
 
 def holds(texts: pa.Array, characters: bytes) -> bool:
@@ -72,7 +91,10 @@ def pieces(column: pa.ChunkedArray) -> Iterator[tuple[int, pa.Array]]:
     """A column in arrays of a size that suits the cache, however it was chunked, each with its first row."""
     for start in range(0, len(column), PIECE_ROWS):
         piece = column.slice(start, PIECE_ROWS)
-        yield start, piece.chunk(0) if piece.num_chunks == 1 else piece.combine_chunks()
+        if piece.num_chunks == 1:
+            yield start, piece.chunk(0)
+        else:
+            yield start, piece.combine_chunks()
 
 
 def _view(array: pa.Array, dtype: Any) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
@@ -18,6 +18,7 @@ FLOAT32_EXACT_BELOW = 1 << 24
 # An exponent alone is no damage: 12345e67 is a hexadecimal id.
 DAMAGED_ID = r"[+-]?(?:[0-9]+\.00?|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]+|[0-9][.,][0-9]+[eE][0-9]+)"
 ID_REMEDY = "Export the ids again from where they came from, with their column formatted as text."
+_QUOTED_LETTERS = 40
 _DAMAGED_ID = re.compile(DAMAGED_ID)
 _PADDED = re.compile(r"(-?[0-9]+)\.0|([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00")
 
@@ -27,14 +28,15 @@ class Notation:
     """Numbers and dates are each written in two ways, and some cells have a different value in each."""
 
     kind: Kind
-    parse: Callable[[str, str], float | None]
+    parse: Callable[[str, str], float | None]  # a text in one way: NaN if it is missing, None if it has no value
     ways: tuple[str, str]
-    option: str
-    question: str
-    example: str
+    option: str  # the keyword with which a user states the way
+    question: str  # what the ways differ in, as a message words it
+    example: str  # a cell that has only one reading
 
     def other(self, way: str) -> str:
-        return self.ways[way == self.ways[0]]
+        first, second = self.ways
+        return second if way == first else first
 
 
 NUMBERS = Notation(Kind.NUMBER, parse_number, MARKS, "decimal", "decimal mark", "1234.5")
@@ -50,27 +52,43 @@ def read_cell(
     A boolean that is given for a number stays a boolean. `way` decides a cell that has two readings.
     """
     if kind == Kind.NUMBER and not isinstance(value, str):
-        return math.nan if value is None else value
+        if value is None:
+            return math.nan
+        return value
     text = as_text(value) or ""
     if kind == Kind.TEXT:
         return category(text)
-    notation = NOTATIONS[kind]
-    first, second = (notation.parse(text, one) for one in notation.ways)
-    if first is None and second is None:
-        if kind == Kind.NUMBER and (truth := parse_truth(text)) is not None:
+    return _parse_cell(text, NOTATIONS[kind], column, way)
+
+
+def _parse_cell(text: str, notation: Notation, column: str, way: str | None) -> float | bool | None:
+    first = notation.parse(text, notation.ways[0])
+    second = notation.parse(text, notation.ways[1])
+    if differ(first, second):
+        return _parse_doubtful(text, notation, column, way)
+    if first is not None:
+        return first
+    if second is not None:
+        return second
+    if notation is NUMBERS:
+        truth = parse_truth(text)
+        if truth is not None:
             return truth
-        raise InputError(f"Column {column}: {quoted(text)} is not a {kind}. Write it like {notation.example}.")
-    if differ(first, second) and way in notation.ways:
+    raise InputError(f"Column {column}: {quoted(text)} is not a {notation.kind}. Write it like {notation.example}.")
+
+
+def _parse_doubtful(text: str, notation: Notation, column: str, way: str | None) -> float | None:
+    if way in notation.ways:
         return notation.parse(text, way)
-    if differ(first, second) and not reads_plainly(text, kind):
-        raise InputError(
-            f"Column {column}: the {notation.question} of {quoted(text)} cannot be told. "
-            f"Write it like {notation.example}."
-        )
-    return second if first is None else first
+    if reads_plainly(text, notation.kind):
+        return notation.parse(text, ".")
+    raise InputError(
+        f"Column {column}: the {notation.question} of {quoted(text)} cannot be told. Write it like {notation.example}."
+    )
 
 
 def differ(first: float | None, second: float | None) -> bool:
+    """Whether a cell has a value in both ways, and not the same one."""
     return first is not None and second is not None and first != second and not math.isnan(first)
 
 
@@ -86,11 +104,14 @@ def check_id(value: str) -> None:
 
 def category(text: str) -> str | None:
     """Text as it is compared. Programs differ in how they write a boolean, whole number, day, accent or new line."""
-    text = unicodedata.normalize("NFC", text.replace("\0", "").strip()).replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", text.replace("\0", "").strip())
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text in ("True", "TRUE", "False", "FALSE"):
         return text.lower()
     padded = _PADDED.fullmatch(text)
-    return (padded[1] or padded[2]) if padded else text or None
+    if padded:
+        return padded[1] or padded[2]
+    return text or None
 
 
 def as_text(value: object) -> str | None:
@@ -102,14 +123,37 @@ def as_text(value: object) -> str | None:
     if isinstance(value, timedelta):
         return as_text(value.total_seconds())
     if isinstance(value, float):
-        whole = value.is_integer() and abs(value) < EXACT_BELOW
-        return str(int(value)) if whole else None if math.isnan(value) else repr(float(value))
+        if value.is_integer() and abs(value) < EXACT_BELOW:
+            return str(int(value))
+        if math.isnan(value):
+            return None
+        return repr(float(value))
     if isinstance(value, Decimal):
-        digits = format(value, "f")
-        return None if value.is_nan() else digits.rstrip("0").rstrip(".") if "." in digits else digits
-    return value.hex() if isinstance(value, bytes | memoryview) else str(value)
+        return _decimal_as_text(value)
+    if isinstance(value, bytes | memoryview):
+        return value.hex()
+    return str(value)
+
+
+def _decimal_as_text(value: Decimal) -> str | None:
+    if value.is_nan():
+        return None
+    digits = format(value, "f")
+    if "." in digits:
+        return digits.rstrip("0").rstrip(".")
+    return digits
 
 
 def quoted(text: str) -> str:
     """A cell as a message shows it."""
-    return repr(text if len(text) <= 40 else text[:40] + "...")
+    if len(text) > _QUOTED_LETTERS:
+        text = text[:_QUOTED_LETTERS] + "..."
+    return repr(text)
+
+
+def quoted_list(texts: Sequence[str], most: int) -> str:
+    """The first few cells or names, as a message shows them."""
+    shown = [quoted(text) for text in texts[:most]]
+    if len(texts) > most:
+        shown.append("...")
+    return ", ".join(shown)

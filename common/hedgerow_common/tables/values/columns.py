@@ -2,7 +2,7 @@
 
 import csv
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
 
@@ -19,25 +19,41 @@ def name_key(name: str) -> str:
 
 def listed_names(typed: Sequence[str], columns: Iterable[str]) -> list[str]:
     """The names in some lists with commas. A column's own commas do not part its name, and nor do quoted ones."""
-    known = {_pieces(name): name for name in columns}
-    longest = max(map(len, known), default=1)
+    if isinstance(typed, str):
+        typed = [typed]
+    known = {_comma_key(name): name for name in columns}
     names = []
-    for text in [typed] if isinstance(typed, str) else typed:
-        if _pieces(text) in known:
+    for text in typed:
+        if _comma_key(text) in known:
             names.append(text.strip())
-            continue
-        row = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
-        pieces = [piece.strip() for piece in row if piece.strip()]
-        while pieces:
-            runs = (pieces[:length] for length in range(longest, 1, -1))
-            run = next((run for run in runs if _pieces(",".join(run)) in known), pieces[:1])
-            names.append(run[0] if len(run) == 1 else known[_pieces(",".join(run))])
-            del pieces[: len(run)]
+        else:
+            names.extend(_rejoined(_split_list(text), known))
     return names
 
 
-def _pieces(name: str) -> tuple[str, ...]:
+def _comma_key(name: str) -> tuple[str, ...]:
+    """Like `name_key`, whatever the spaces around the commas."""
     return tuple(map(name_key, name.split(",")))
+
+
+def _split_list(text: str) -> list[str]:
+    row = next(csv.reader([text.replace("\n", " ")], skipinitialspace=True), [])
+    return [piece.strip() for piece in row if piece.strip()]
+
+
+def _rejoined(pieces: list[str], known: dict[tuple[str, ...], str]) -> Iterator[str]:
+    """The pieces, with each longest run of them that spells a known name replaced by that name."""
+    longest = max(map(len, known), default=1)
+    while pieces:
+        name = pieces[0]
+        used = 1
+        for length in range(2, min(longest, len(pieces)) + 1):
+            key = _comma_key(",".join(pieces[:length]))
+            if key in known:
+                name = known[key]
+                used = length
+        yield name
+        pieces = pieces[used:]
 
 
 def role_kinds(date_column: str | None, weight_column: str | None = None) -> dict[str, Kind]:

@@ -47,10 +47,14 @@ def parse_date(text: str, order: str) -> float | None:
         return math.nan
     if len(text) > _LONGEST:
         return None
-    time = _TIME.search(text) if ":" in text else None
-    midnight = _midnight(text[: time.start()] if time else text, order)
-    seconds = _seconds(time) if time else 0
-    return None if midnight is None or seconds is None else midnight + seconds
+    time = ":" in text and _TIME.search(text)
+    if not time:
+        return _midnight(text, order)
+    midnight = _midnight(text[: time.start()], order)
+    seconds = _seconds(time)
+    if midnight is None or seconds is None:
+        return None
+    return midnight + seconds
 
 
 def parse_time(text: str) -> float | None:
@@ -58,34 +62,57 @@ def parse_time(text: str) -> float | None:
     text = tidy(text)
     if text == DAY_ZERO:
         return 0.0
-    return parse_date(f"1970-01-01 {text.removeprefix(DAY_ZERO).lstrip()}", ORDERS[0]) if ":" in text else None
+    if ":" not in text:
+        return None
+    time = text.removeprefix(DAY_ZERO).lstrip()
+    return parse_date(f"1970-01-01 {time}", ORDERS[0])
 
 
 @lru_cache(1 << 16)
 def _midnight(text: str, order: str) -> float | None:
-    match = next((found for pattern in _DAYS if (found := pattern.fullmatch(text))), None)
-    if not match:
-        return None
-    parts = match.groupdict()
-    day, month, year = parts.get("day") or 1, parts.get("month") or 0, int(parts["year"])
-    if "first" in parts:
-        day, month = (parts["first"], parts["second"]) if order == "dmy" else (parts["second"], parts["first"])
-    if "name" in parts:
-        month = _MONTHS.get(parts["name"], 0)
+    for pattern in _DAYS:
+        match = pattern.fullmatch(text)
+        if match:
+            return _start_of_day(match.groupdict(), order)
+    return None
+
+
+def _start_of_day(parts: dict[str, str], order: str) -> float | None:
+    """`parts` are the groups of one of `_DAYS`. None if there is no such day."""
+    year = int(parts["year"])
     if len(parts["year"]) == 2:
         year = FIRST_SHORT_YEAR + (year - FIRST_SHORT_YEAR) % 100
+    month, day = _month_and_day(parts, order)
     try:
-        return (datetime(year, int(month), int(day)) - _EPOCH).total_seconds()
+        return (datetime(year, month, day) - _EPOCH).total_seconds()
     except ValueError:
         return None
 
 
+def _month_and_day(parts: dict[str, str], order: str) -> tuple[int, int]:
+    if "first" in parts:
+        if order == "dmy":
+            return int(parts["second"]), int(parts["first"])
+        return int(parts["first"]), int(parts["second"])
+    day = int(parts.get("day") or 1)
+    if "name" in parts:
+        return _MONTHS.get(parts["name"], 0), day
+    return int(parts["month"]), day
+
+
 def _seconds(time: re.Match[str]) -> int | None:
+    """From midnight UTC to a match of `_TIME`. None if there is no such hour."""
     hour, minute, second, half, sign, offset_hours, offset_minutes = time.groups("0")
     hours = int(hour)
-    if hours > (23 if half == "0" else 12):
+    if half in ("a", "p"):
+        if hours > 12:
+            return None
+        hours %= 12
+    if half == "p":
+        hours += 12
+    if hours > 23:
         return None
-    if half != "0":
-        hours = hours % 12 + 12 * (half == "p")
-    offset = (int(offset_hours) * 60 + int(offset_minutes)) * (-1 if sign == "-" else 1)
+    offset = int(offset_hours) * 60 + int(offset_minutes)
+    if sign == "-":
+        offset = -offset
     return (hours * 60 + int(minute) - offset) * 60 + int(second)

@@ -1,6 +1,7 @@
 """An id's digest: BLAKE2b-128 of its normalised text in UTF-8. A blank id has none, and nor has a word for one."""
 
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from itertools import product
 
@@ -13,6 +14,7 @@ from hedgerow_common.psi.blake2b import hash_slices
 from hedgerow_common.psi.digests import DIGEST_BYTES, Digests, find, from_bytes, unique
 from hedgerow_common.runtime.kernels import kernel
 from hedgerow_common.runtime.runner import threads
+from hedgerow_common.storage.arrays import blocks
 from hedgerow_common.tables.values.id_rules import IdRule, normalise
 from hedgerow_common.tables.values.numbers import MISSING
 
@@ -26,7 +28,9 @@ _PLACEHOLDERS = MISSING | {"unknown", "missing", "nil", "undefined", "(null)", "
 def digest_id(id: str, rule: IdRule) -> bytes | None:
     """None if the id is blank once normalised."""
     text = normalise(id, rule)
-    return None if text.lower() in _PLACEHOLDERS else _digest(text)
+    if text.lower() in _PLACEHOLDERS:
+        return None
+    return _digest(text)
 
 
 def _digest(text: str) -> bytes:
@@ -36,51 +40,81 @@ def _digest(text: str) -> bytes:
 @cache
 def placeholder_digests() -> Digests:
     """What the words for a blank id would hash to, in every mixture of letter cases. Sorted."""
-    cases = (product(*({letter, letter.upper()} for letter in word)) for word in _PLACEHOLDERS)
-    return unique(from_bytes(b"".join(_digest("".join(letters)) for case in cases for letters in case)))[0]
+    digests = [_digest(spelling) for word in _PLACEHOLDERS for spelling in _in_every_case(word)]
+    ordered, _ = unique(from_bytes(b"".join(digests)))
+    return ordered
+
+
+def _in_every_case(word: str) -> Iterator[str]:
+    choices = [{letter, letter.upper()} for letter in word]
+    return map("".join, product(*choices))
 
 
 def digest_ids(ids: pa.ChunkedArray, rule: IdRule) -> tuple[Digests, NDArray[np.bool_]]:
-    """`digest_id` of every row, and which rows have one. A null or blank id's digest is zero."""
-    digests, present = np.empty((len(ids), 2), np.uint64), np.empty(len(ids), np.bool_)
-    starts = range(0, len(ids), _ROWS_A_TASK)
-    blocks = threads()(_digest_block, rule, (ids.slice(start, _ROWS_A_TASK) for start in starts))
-    for start, block in zip(starts, blocks, strict=True):
-        digests[start : start + _ROWS_A_TASK], present[start : start + _ROWS_A_TASK] = block
+    """`digest_id` of every row, as (rows, 2), and which rows have one. A null or blank id's digest is zero."""
+    digests = np.empty((len(ids), 2), np.uint64)
+    present = np.empty(len(ids), np.bool_)
+    parts = blocks(len(ids), _ROWS_A_TASK)
+    digested = threads()(_digest_block, rule, (ids[rows] for rows in parts))
+    for rows, (block_digests, block_present) in zip(parts, digested, strict=True):
+        digests[rows] = block_digests
+        present[rows] = block_present
     return digests, present
 
 
 def _digest_block(rule: IdRule, ids: pa.ChunkedArray) -> tuple[Digests, NDArray[np.bool_]]:
+    """Kernels take the ASCII ids, and `digest_id` the others."""
     block = ids.cast(pa.large_string()).combine_chunks()
     if block.null_count:
         block = block.fill_null("")
-    _, offset_buffer, text_buffer = block.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64, len(block) + 1, 8 * block.offset)
-    text = np.frombuffer(text_buffer, np.uint8)
-    offsets.flags.writeable = text.flags.writeable = False  # one signature to compile, whoever made the buffers
+    text, offsets = _text_and_offsets(block)
     text, offsets, is_ascii = _normalise_ascii(text, offsets, _TRIMMED, _ascii_table(rule))
-    digests, present = hash_slices(text, offsets), offsets[1:] > offsets[:-1]
-    # No placeholder begins with a digit, which spares most ids the search.
-    filled = np.flatnonzero(present)
-    first = text[offsets[filled]]
-    words = filled[(first < ord("0")) | (first > ord("9"))]
-    present[words] = find(placeholder_digests(), digests[words]) < 0
+    digests = hash_slices(text, offsets)
+    present = _are_real(text, offsets, digests)
     digests[~present] = 0
     if not is_ascii.all():
-        try:
-            others = [digest_id(id, rule) for id in block.filter(~is_ascii).to_pylist()]
-        except UnicodeDecodeError:
-            raise InputError("An id is not valid UTF-8. Write the id column as UTF-8 text.") from None
+        others = _digest_each(block.filter(~is_ascii), rule)
         digests[~is_ascii] = from_bytes(b"".join(digest or bytes(DIGEST_BYTES) for digest in others))
         present[~is_ascii] = [digest is not None for digest in others]
     return digests, present
 
 
+def _text_and_offsets(ids: pa.LargeStringArray) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """Id i is `text[offsets[i] : offsets[i + 1]]`."""
+    _, offset_buffer, text_buffer = ids.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(ids) + 1, 8 * ids.offset)
+    text = np.frombuffer(text_buffer, np.uint8)
+    offsets.flags.writeable = text.flags.writeable = False  # one signature to compile, whoever made the buffers
+    return text, offsets
+
+
+def _are_real(text: NDArray[np.uint8], offsets: NDArray[np.int64], digests: Digests) -> NDArray[np.bool_]:
+    """Which normalised ids are neither empty nor a placeholder."""
+    real = offsets[1:] > offsets[:-1]
+    filled = np.flatnonzero(real)
+    # No placeholder begins with a digit, which spares most ids the search.
+    first = text[offsets[filled]]
+    words = filled[(first < ord("0")) | (first > ord("9"))]
+    real[words] = find(placeholder_digests(), digests[words]) < 0
+    return real
+
+
+def _digest_each(ids: pa.Array, rule: IdRule) -> list[bytes | None]:
+    try:
+        return [digest_id(id, rule) for id in ids.to_pylist()]
+    except UnicodeDecodeError:
+        raise InputError("An id is not valid UTF-8. Write the id column as UTF-8 text.") from None
+
+
 @cache
 def _ascii_table(rule: IdRule) -> NDArray[np.uint8]:
     """What `normalise` makes of each ASCII character inside an id."""
-    inner = (normalise(f"0{chr(code)}0", rule)[1:-1] for code in range(128))
-    return np.array([ord(character) if character else _DROPPED for character in inner], np.uint8)
+    table = np.full(128, _DROPPED, np.uint8)
+    for code in range(128):
+        character = normalise(f"0{chr(code)}0", rule)[1:-1]
+        if character:
+            table[code] = ord(character)
+    return table
 
 
 @kernel
@@ -93,7 +127,8 @@ def _normalise_ascii(
     is_ascii = np.empty(len(offsets) - 1, np.bool_)
     size = 0
     for row in range(len(is_ascii)):
-        start, stop = offsets[row], offsets[row + 1]
+        start = offsets[row]
+        stop = offsets[row + 1]
         bits = 0
         for at in range(start, stop):
             bits |= text[at]

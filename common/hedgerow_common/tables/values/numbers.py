@@ -25,20 +25,23 @@ _NUMBER = {
 }
 _PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
-_NOT_FINITE = re.compile(r"[+-]?(?:inf|infinity|(nan)(?:\(\w*\))?)")
+_NOT_FINITE = re.compile(r"[+-]?(?:inf|infinity|(?P<nan>nan)(?:\(\w*\))?)")
 _CURRENCY = re.compile(r"^([(+-]?)[$€£¥₹] ?| ?[$€£¥₹](?=\)?$)")
 _ACCOUNTING = re.compile(r"\((.+)\)|(.+)-")
 _LONGEST_EXPONENT = 9
 
 
 def tidy(text: str) -> str:
+    """Trimmed and in lower case, with wide and typographic characters as their plain forms."""
     if not text.isascii():
-        # Superscripts and fractions would otherwise turn into further digits.
-        wide = (
-            letter if unicodedata.category(letter) == "No" else unicodedata.normalize("NFKC", letter) for letter in text
-        )
-        text = "".join(wide).translate(_TYPOGRAPHY)
+        text = "".join(map(_plain_form, text)).translate(_TYPOGRAPHY)
     return text.strip().lower()
+
+
+def _plain_form(letter: str) -> str:
+    if unicodedata.category(letter) == "No":  # superscripts and fractions would turn into further digits
+        return letter
+    return unicodedata.normalize("NFKC", letter)
 
 
 def parse_number(text: str, mark: str) -> float | None:
@@ -48,16 +51,16 @@ def parse_number(text: str, mark: str) -> float | None:
         return math.nan
     match = _NUMBER[mark].fullmatch(text) or _NUMBER[mark].fullmatch(_without_bookkeeping(text))
     if not match:
-        special = _NOT_FINITE.fullmatch(text)
-        return None if not special else math.nan if special[1] else float(text)
+        return _not_finite(text)
     sign, digits, exponent, percent = match.groups("")
-    if exponent and digits.translate(_PLAIN[mark]) != digits.replace(mark, "."):
+    plain_digits = digits.translate(_PLAIN[mark])
+    if exponent and plain_digits != digits.replace(mark, "."):
         return None  # nobody groups the digits before an exponent: 1.000e-2 has a decimal point
     if percent:
         if len(exponent) > _LONGEST_EXPONENT:
             return None
         exponent = str(int(exponent or 0) - 2)
-    return float(f"{sign}{digits.translate(_PLAIN[mark])}e{exponent or 0}")
+    return float(f"{sign}{plain_digits}e{exponent or 0}")
 
 
 def parse_truth(text: str) -> bool | None:
@@ -68,7 +71,19 @@ def parse_truth(text: str) -> bool | None:
     return TRUTHS.get(tidy(text))
 
 
+def _not_finite(text: str) -> float | None:
+    match = _NOT_FINITE.fullmatch(text)
+    if not match:
+        return None
+    if match["nan"]:
+        return math.nan
+    return float(text)
+
+
 def _without_bookkeeping(text: str) -> str:
+    """Without a currency sign, and with (5) and 5- as -5."""
     text = _CURRENCY.sub(lambda found: found[1] or "", text, count=1)
     negative = _ACCOUNTING.fullmatch(text)
-    return f"-{negative[1] or negative[2]}" if negative else text
+    if negative:
+        return f"-{negative[1] or negative[2]}"
+    return text

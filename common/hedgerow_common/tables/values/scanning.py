@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,8 @@ from hedgerow_common.tables.values import buffers
 from hedgerow_common.tables.values.cells import DATES, NUMBERS, Notation, differ
 from hedgerow_common.tables.values.dates import MONTH_NAMES
 from hedgerow_common.tables.values.numbers import DIGITS, EITHER_MARK, MISSING
+
+STRAY_SHARE = 0.05
 
 _ISO_DATE = r"^[12]\d{3}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,9})?(?:Z|\+00(?::?00)?)?)?$"
 _ISO_TO_SECONDS = len("2024-01-31T00:00:00")
@@ -35,7 +38,7 @@ class Scan:
     """What reading a column in one way found. Rows are the first of their sort."""
 
     way: str
-    values: list[NDArray[np.float64]] = field(default_factory=list)
+    values: list[NDArray[np.float64]] = field(default_factory=list)  # an array for each piece of the column
     uncommon: bool = False  # whether any cell needed the cell parser
     parsed: int = 0  # cells that have a value in either way
     strays: int = 0  # cells that have none, and are not missing
@@ -46,7 +49,24 @@ class Scan:
 
     @property
     def proved(self) -> str | None:
-        return None if self.proof is None else self.way
+        """The way, if a cell shows it."""
+        if self.proof is None:
+            return None
+        return self.way
+
+    @property
+    def mostly_parsed(self) -> bool:
+        """Whether the strays are mistakes rather than categories. In a short column, one alone is a mistake."""
+        if self.strays == 1 and self.parsed > 2:
+            return True
+        return self.strays <= STRAY_SHARE * (self.parsed + self.strays)
+
+
+class _Common(NamedTuple):
+    """What Arrow can read of one piece of a column."""
+
+    values: NDArray[np.float64]  # of each row; NaN where it is missing or left
+    left: NDArray[np.intp]  # the rows that need the cell parser
 
 
 def possible_notations(column: pa.ChunkedArray, most_strays: float) -> list[Notation]:
@@ -74,10 +94,10 @@ def _mostly(column: pa.ChunkedArray, least: float, test: Callable[[pa.Array], ND
 def scan(column: pa.ChunkedArray, notation: Notation, way: str | None, most_strays: float) -> Scan:
     """Read in the given way, or in the one that the cells call for. Gives up after `most_strays`."""
     if way:
-        return _read(column, notation, way, most_strays, until_misfit=False)
-    first = _read(column, notation, notation.ways[0], most_strays, until_misfit=True)
+        return _Scanner(notation, way, most_strays).read(column)
+    first = _Scanner(notation, notation.ways[0], most_strays, stops_at_misfit=True).read(column)
     if first.misfit is not None:
-        second = _read(column, notation, notation.ways[1], most_strays, until_misfit=False)
+        second = _Scanner(notation, notation.ways[1], most_strays).read(column)
         second.proof = first.misfit
         return second
     if not first.strays and (notation is NUMBERS or first.uncommon):  # an ISO date has only one reading
@@ -85,43 +105,61 @@ def scan(column: pa.ChunkedArray, notation: Notation, way: str | None, most_stra
     return first
 
 
-def _read(column: pa.ChunkedArray, notation: Notation, way: str, most_strays: float, until_misfit: bool) -> Scan:
-    found = Scan(way)
-    for start, texts in buffers.pieces(column):
-        values, rest = _common_numbers(texts, way) if notation is NUMBERS else _common_dates(texts)
-        if len(rest):
-            found.uncommon = True
-            spellings, places = buffers.distinct(texts.take(buffers.from_numpy(rest)))
-            meanings = np.full(len(spellings), np.nan)
-            counts = np.bincount(places).tolist()
-            for place, text in enumerate(spellings.to_pylist()):
-                if (value := notation.parse(text, way)) is not None:
-                    meanings[place] = value
-                elif notation.parse(text, notation.other(way)) is not None:
-                    found.parsed += counts[place]
-                    if found.misfit is None:
-                        found.misfit = start + int(rest[np.argmax(places == place)])
-                else:
-                    found.strays += counts[place]
-                    if found.stray is None:
-                        found.stray = start + int(rest[np.argmax(places == place)])
-                if until_misfit and found.misfit is not None:
-                    return found
-            values[rest] = meanings[places]
-        found.parsed += len(values) - int(np.isnan(values).sum())
-        found.values.append(values)
-        if found.strays > most_strays:
-            break
-    return found
+@dataclass(frozen=True)
+class _Scanner:
+    """One way of reading a column, and when to give it up."""
+
+    notation: Notation
+    way: str
+    most_strays: float
+    stops_at_misfit: bool = False
+
+    def read(self, column: pa.ChunkedArray) -> Scan:
+        found = Scan(self.way)
+        for start, texts in buffers.pieces(column):
+            values, left = self._common(texts)
+            if len(left):
+                found.uncommon = True
+                values[left] = self._parse_each(texts.take(buffers.from_numpy(left)), start + left, found)
+            found.parsed += len(values) - int(np.isnan(values).sum())
+            found.values.append(values)
+            if found.strays > self.most_strays or (self.stops_at_misfit and found.misfit is not None):
+                break
+        return found
+
+    def _common(self, texts: pa.Array) -> _Common:
+        if self.notation is NUMBERS:
+            return _common_numbers(texts, self.way)
+        return _common_dates(texts)
+
+    def _parse_each(self, texts: pa.Array, rows: NDArray[np.intp], found: Scan) -> NDArray[np.float64]:
+        """The values of the cells in these rows, each spelling parsed once. Misfits and strays go into `found`."""
+        parse = self.notation.parse
+        other_way = self.notation.other(self.way)
+        spellings, places = buffers.distinct(texts)
+        meanings = np.full(len(spellings), np.nan)
+        counts = np.bincount(places).tolist()
+        for place, text in enumerate(spellings.to_pylist()):
+            value = parse(text, self.way)
+            if value is not None:
+                meanings[place] = value
+            elif parse(text, other_way) is None:
+                found.strays += counts[place]
+                if found.stray is None:
+                    found.stray = int(rows[np.argmax(places == place)])
+            else:
+                found.parsed += counts[place]
+                if found.misfit is None:
+                    found.misfit = int(rows[np.argmax(places == place)])
+                if self.stops_at_misfit:
+                    break
+        return meanings[places]
 
 
-def _common_numbers(texts: pa.Array, mark: str) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """The values that Arrow can give, and the rows that are left."""
+def _common_numbers(texts: pa.Array, mark: str) -> _Common:
     if mark == "." or not buffers.holds(texts, b"."):
         with suppress(pa.ArrowInvalid):
-            plain = _without_empty(texts if mark == "." else pc.replace_substring(texts, ",", "."))
-            plain[:_PROBE_ROWS].cast(pa.float64())  # a cast goes on after it fails, and each failure is slow
-            return buffers.floats(plain.cast(pa.float64())), np.empty(0, np.intp)
+            return _Common(_plain_numbers(texts, mark), np.empty(0, np.intp))
     texts = pc.ascii_trim_whitespace(texts)
     common = buffers.matches(texts, rf"^[+-]?(?:{DIGITS[mark]}%?|[0-9]+(?:[{mark}][0-9]+)?[eE][+-]?[0-9]+)$")
     plain = texts.filter(buffers.from_numpy(common))
@@ -131,33 +169,39 @@ def _common_numbers(texts: pa.Array, mark: str) -> tuple[NDArray[np.float64], ND
     return _spread(texts, common, buffers.floats(plain.cast(pa.float64())))
 
 
-def _without_empty(texts: pa.Array) -> pa.Array:
-    return buffers.only(texts, buffers.flags(pc.binary_length(texts).cast(pa.bool_())))
+def _plain_numbers(texts: pa.Array, mark: str) -> NDArray[np.float64]:
+    """Raises ArrowInvalid unless every cell is empty, or a number as a program would write it."""
+    if mark == ",":
+        texts = pc.replace_substring(texts, ",", ".")
+    filled = buffers.only(texts, buffers.has_bytes(texts))
+    filled[:_PROBE_ROWS].cast(pa.float64())  # a cast goes on after it fails, and each failure is slow
+    return buffers.floats(filled.cast(pa.float64()))
 
 
-def _common_dates(texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def _common_dates(texts: pa.Array) -> _Common:
     common = buffers.matches(texts, _ISO_DATE)
     try:
-        plain = pc.binary_slice(texts.filter(buffers.from_numpy(common)).view(pa.binary()), 0, _ISO_TO_SECONDS)
-        seconds = plain.view(pa.string()).cast(pa.timestamp("s")).cast(pa.int64())
+        dates = texts.filter(buffers.from_numpy(common))
+        to_seconds = pc.binary_slice(dates.view(pa.binary()), 0, _ISO_TO_SECONDS).view(pa.string())
+        seconds = to_seconds.cast(pa.timestamp("s")).cast(pa.int64())
     except pa.ArrowInvalid:  # such as 30 February
         return _spread(texts, np.zeros_like(common), np.empty(0))
     return _spread(texts, common, buffers.floats(seconds))
 
 
-def _spread(
-    texts: pa.Array, common: NDArray[np.bool_], known: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def _spread(texts: pa.Array, common: NDArray[np.bool_], known: NDArray[np.float64]) -> _Common:
+    """`known` has a value for each row that is `common`."""
     values = np.full(len(texts), math.nan)
     values[common] = known
-    return values, np.flatnonzero(~common & buffers.flags(texts.is_valid()))
+    return _Common(values, np.flatnonzero(~common & buffers.flags(texts.is_valid())))
 
 
 def _seek_proof(column: pa.ChunkedArray, notation: Notation, found: Scan) -> None:
     for row, text in _telling_cells(column, notation):
         other = notation.parse(text, notation.other(found.way))
         if other is None:
-            found.proof, found.doubt = row, None
+            found.proof = row
+            found.doubt = None
             return
         if found.doubt is None and differ(notation.parse(text, found.way), other):
             found.doubt = row
@@ -171,10 +215,16 @@ def _telling_cells(column: pa.ChunkedArray, notation: Notation) -> Iterator[tupl
         if start == 0:  # the answer is nearly always here
             yield from ((row, text) for row, text in enumerate(texts[:_PROBE_ROWS].to_pylist()) if text)
         spellings, places = buffers.distinct(texts)
-        if notation is NUMBERS:
-            either = buffers.matches(spellings, f"^{EITHER_MARK}$")
-            telling = buffers.matches(spellings, r"[.,]|[^ -~]") & ~(either & (np.cumsum(either) > 1))
-        else:
-            telling = buffers.matches(spellings, r"^(?:\s*\d\d?[-/.]|.*[^ -~])")
-        rows = np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))[telling]
-        yield from zip((start + rows).tolist(), spellings.filter(buffers.from_numpy(telling)).to_pylist(), strict=True)
+        telling = _are_telling(spellings, notation)
+        # Places are numbered in order of appearance, so a spelling first appears where their maximum rises.
+        first_rows = start + np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))
+        cells = spellings.filter(buffers.from_numpy(telling)).to_pylist()
+        yield from zip(first_rows[telling].tolist(), cells, strict=True)
+
+
+def _are_telling(spellings: pa.Array, notation: Notation) -> NDArray[np.bool_]:
+    if notation is DATES:
+        return buffers.matches(spellings, r"^(?:\s*\d\d?[-/.]|.*[^ -~])")
+    doubtful = buffers.matches(spellings, f"^{EITHER_MARK}$")
+    doubtful_again = doubtful & (np.cumsum(doubtful) > 1)
+    return buffers.matches(spellings, r"[.,]|[^ -~]") & ~doubtful_again

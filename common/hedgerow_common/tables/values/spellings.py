@@ -44,7 +44,9 @@ class Spellings:
                 words_for_missing.add(bucket)
             for meaning in self._meanings(text):
                 self._by_meaning[meaning].add(bucket)
-        self._for_missing = {MISSING_BUCKET} if has_blanks or not words_for_missing else words_for_missing
+        self._for_missing = {MISSING_BUCKET}
+        if words_for_missing and not has_blanks:
+            self._for_missing = words_for_missing
 
     @property
     def are_words(self) -> bool:
@@ -58,7 +60,9 @@ class Spellings:
             fitting = self._for_missing
         if not fitting and self._by_meaning:
             fitting = set().union(*(self._by_meaning.get(meaning, ()) for meaning in self._meanings(text or "")))
-        return min(fitting) if fitting and len(fitting) == 1 else None
+        if not fitting or len(fitting) > 1:
+            return None
+        return min(fitting)
 
     def _meanings(self, text: str) -> Iterator[Hashable]:
         """Two texts are compared as read in the same way, so that 01/02/2024 never fits 02/01/2024."""

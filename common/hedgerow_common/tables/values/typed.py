@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from hedgerow_common.tables.values import buffers
 from hedgerow_common.tables.values.cells import EXACT_BELOW, as_text
@@ -13,11 +14,15 @@ TYPES = {Kind.NUMBER: pa.float64(), Kind.TEXT: pa.string(), Kind.DATE: pa.timest
 
 def kind_of(array: pa.Array | pa.ChunkedArray) -> Kind:
     """The kind of a column, by its type alone."""
-    stored = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    stored = array.type
+    if pa.types.is_dictionary(stored):
+        stored = stored.value_type
     if pa.types.is_timestamp(stored) or pa.types.is_date(stored):
         return Kind.DATE
     numeric = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_duration)
-    return Kind.NUMBER if any(test(stored) for test in numeric) else Kind.TEXT
+    if any(test(stored) for test in numeric):
+        return Kind.NUMBER
+    return Kind.TEXT
 
 
 def convert(column: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
@@ -35,11 +40,7 @@ def as_booleans(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def to_text(array: pa.Array) -> pa.Array:
     if pa.types.is_floating(array.type):
-        values = buffers.floats(_to_number(array))
-        known = ~np.isnan(values)
-        if ((np.abs(values) < EXACT_BELOW) & (values == np.floor(values)) | ~known).all():
-            return buffers.from_numpy(np.where(known, values, 0).astype(np.int64), known).cast(pa.string())
-        return _each_as_text(buffers.from_numpy(values))
+        return _floats_to_text(buffers.floats(_to_number(array)))
     if kind_of(array) == Kind.DATE:
         return _to_date(array).cast(pa.string())
     if pa.types.is_decimal(array.type) or array.type == pa.uuid():
@@ -47,9 +48,15 @@ def to_text(array: pa.Array) -> pa.Array:
     return array.cast(pa.string())
 
 
-def _each_as_text(array: pa.Array) -> pa.Array:
-    values, places = buffers.distinct(array)
-    return buffers.from_strings(list(map(as_text, values.to_pylist()))).take(buffers.from_numpy(places))
+def _floats_to_text(values: NDArray[np.float64]) -> pa.Array:
+    known = ~np.isnan(values)
+    whole = (np.abs(values) < EXACT_BELOW) & (values == np.floor(values))
+    if (whole | ~known).all():
+        integers = np.where(known, values, 0).astype(np.int64)
+        return buffers.from_numpy(integers, known).cast(pa.string())
+    distinct, places = buffers.distinct(buffers.from_numpy(values))
+    texts = buffers.from_strings(list(map(as_text, distinct.to_pylist())))
+    return texts.take(buffers.from_numpy(places))
 
 
 def _to_number(array: pa.Array) -> pa.Array:
@@ -71,4 +78,6 @@ def _decoded(array: pa.Array) -> pa.Array:
     if not pa.types.is_dictionary(array.type):
         return array
     values = array.dictionary
-    return (to_text(values) if kind_of(values) == Kind.TEXT else values).take(array.indices)
+    if kind_of(values) == Kind.TEXT:
+        values = to_text(values)
+    return values.take(array.indices)
