@@ -22,7 +22,8 @@ class Offerer:
     def seeds(self, reply: bytes) -> tuple[list[bytes], list[bytes]]:
         """The seeds for choice 0, and those for choice 1."""
         square = sodium.multiply(self._secret, self.offer)
-        zeros, ones = [], []
+        zeros = []
+        ones = []
         for index, element in enumerate(sodium.elements(reply)):
             shared = sodium.multiply(self._secret, element)
             zeros.append(_seed(index, self.offer, element, shared))

@@ -21,10 +21,13 @@ _LEAST_BYTES = 8
 
 def tag_bytes(bins: int, sender_count: int) -> int:
     """Wide enough that any false match in a run has a chance below 2^-40."""
-    return max(_LEAST_BYTES, -(-(_STATISTICAL_BITS + (bins * HASHES * sender_count).bit_length()) // 8))
+    comparisons = bins * HASHES * sender_count
+    bits = _STATISTICAL_BITS + comparisons.bit_length()
+    return max(_LEAST_BYTES, (bits + 7) // 8)
 
 
 def compute(rows: Words, digests: Digests, bins: NDArray[np.uint32], indexes: NDArray[np.uint8], width: int) -> Tags:
+    """A tag for each id. `rows` is (n, 8) and `digests` is (n, 2)."""
     return hash_rows(_inputs(rows, digests, bins, indexes)).view(np.uint8)[:, :width]
 
 
@@ -46,8 +49,10 @@ def _inputs(rows: Words, digests: Digests, bins: NDArray[np.uint32], indexes: ND
     for at in range(len(rows)):
         for word in range(8):
             inputs[at, word] = rows[at, word]
-        inputs[at, 8], inputs[at, 9] = digests[at, 0], digests[at, 1]
-        inputs[at, 10], inputs[at, 11] = bins[at], indexes[at]
+        inputs[at, 8] = digests[at, 0]
+        inputs[at, 9] = digests[at, 1]
+        inputs[at, 10] = bins[at]
+        inputs[at, 11] = indexes[at]
     return inputs
 
 
@@ -77,10 +82,12 @@ def _fill(own: Tags, slots: NDArray[np.int64]) -> NDArray[np.int64]:
 def _mark(own: Tags, slots: NDArray[np.int64], theirs: Tags, found: NDArray[np.bool_]) -> None:
     last = len(slots) - 1
     for at in range(len(theirs)):
-        slot, check = _word(theirs, at, 0) & last, _word(theirs, at, 4) << 32
+        slot = _word(theirs, at, 0) & last
+        check = _word(theirs, at, 4) << 32
         while slots[slot]:
             if (slots[slot] ^ check) >> 32 == 0:
-                row, difference = (slots[slot] & 0xFFFFFFFF) - 1, 0
+                row = (slots[slot] & 0xFFFFFFFF) - 1
+                difference = 0
                 for byte in range(own.shape[1]):
                     difference |= own[row, byte] ^ theirs[at, byte]
                 found[row] |= difference == 0

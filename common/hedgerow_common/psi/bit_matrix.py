@@ -12,12 +12,14 @@ def transpose(matrix: Words) -> Words:
     height, width = matrix.shape
     # Transpose every 64 x 64 block where it lies, by swapping ever smaller quadrants. Rows are the vector lanes.
     for top in range(0, height, 64):
-        size, mask = 32, np.uint64(0xFFFFFFFF)
+        size = 32
+        mask = np.uint64(0xFFFFFFFF)
         while size:
             shift = np.uint64(size)
             for row in range(top, top + 64):
                 if not row & size:
-                    upper, lower = matrix[row], matrix[row + size]
+                    upper = matrix[row]
+                    lower = matrix[row + size]
                     for word in range(width):
                         change = (upper[word] >> shift ^ lower[word]) & mask
                         upper[word] ^= change << shift

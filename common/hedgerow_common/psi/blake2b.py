@@ -23,7 +23,8 @@ def hash_slices(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> Digests:
     """The hash of each `data[offsets[i] : offsets[i + 1]]`. `data` is contiguous."""
     hashes = np.empty((len(offsets) - 1, 2), np.uint64)
     for i in range(len(hashes)):
-        start, length = data.ctypes.data + np.uintp(offsets[i]), offsets[i + 1] - offsets[i]
+        start = data.ctypes.data + np.uintp(offsets[i])
+        length = offsets[i + 1] - offsets[i]
         _blake2b(hashes.ctypes.data + np.uintp(DIGEST_BYTES * i), DIGEST_BYTES, start, length, 0, 0)
     return hashes
 

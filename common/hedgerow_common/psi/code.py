@@ -32,12 +32,15 @@ def _generator_polynomial() -> int:
     for _ in range(_ORDER - 1):
         doubled = powers[-1] << 1
         powers.append(min(doubled, doubled ^ _FIELD_POLYNOMIAL))
-    exp, log = np.array(powers), np.argsort([0, *powers]) - 1
+    exp = np.array(powers)
+    log = np.argsort([0, *powers]) - 1
     roots = {(power << squarings) % _ORDER for power in range(1, _DESIGNED_DISTANCE) for squarings in range(9)}
     product = np.zeros(len(roots) + 1, np.int64)
     product[0] = 1
     for root in roots:
-        product = np.append(0, product[:-1]) ^ np.where(product, exp[(log[product] + root) % _ORDER], 0)
+        times_x = np.append(0, product[:-1])
+        times_root = np.where(product, exp[(log[product] + root) % _ORDER], 0)
+        product = times_x ^ times_root
     return sum(coefficient << degree for degree, coefficient in enumerate(product.tolist()))
 
 
@@ -49,7 +52,8 @@ def _tables() -> Words:
     tables = np.zeros((_MESSAGE_BYTES, 256, WORDS), np.uint64)
     for bit in range(MESSAGE_BITS):
         codeword = np.frombuffer((generator << bit | parity).to_bytes(BITS // 8, "little"), np.uint64)
-        tables[bit // 8, np.arange(256) >> bit % 8 & 1 == 1] ^= codeword
+        has_bit = (np.arange(256) >> (bit % 8)) & 1 == 1
+        tables[bit // 8, has_bit] ^= codeword
     return tables
 
 
@@ -58,7 +62,8 @@ def _encode(messages: Words, tables: Words) -> Words:
     codewords = np.empty((len(messages), WORDS), np.uint64)
     flat = tables.reshape(-1)
     for row in range(len(messages)):
-        low, high = messages[row, 0], messages[row, 1]
+        low = messages[row, 0]
+        high = messages[row, 1]
         for word in range(WORDS):
             total = np.uint64(0)
             for byte in range(_MESSAGE_BYTES):

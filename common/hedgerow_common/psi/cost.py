@@ -15,4 +15,7 @@ _BULK_THEIR_ID = 0.85 + 33 * _BYTE
 def cheaper_than_oprf(count: int, their_count: int, tags_cached: bool) -> bool:
     """Whether the bulk intersection should test `count` ids against a data set of `their_count`."""
     bulk = _BULK_FIXED + _BULK_OWN_ID * count + _BULK_THEIR_ID * their_count
-    return bulk < _OPRF_LOOKUP * count + (0 if tags_cached else _OPRF_TAG_FETCH * their_count)
+    oprf = _OPRF_LOOKUP * count
+    if not tags_cached:
+        oprf += _OPRF_TAG_FETCH * their_count
+    return bulk < oprf

@@ -27,15 +27,19 @@ def candidates(hashes: Digests, bins: int) -> NDArray[np.uint32]:
     """Three different bins for each pseudorandom value, from 42 of its bits each: (n, 3)."""
     chosen = np.empty((len(hashes), HASHES), np.uint32)
     for row in range(len(hashes)):
-        low, high = hashes[row, 0], hashes[row, 1]
+        low = hashes[row, 0]
+        high = hashes[row, 1]
         spare = (low & np.uint64(0x1FFFFF)) << np.uint64(21) | high & np.uint64(0x1FFFFF)
         first = np.int64((low >> np.uint64(22)) % np.uint64(bins))
         second = np.int64((high >> np.uint64(22)) % np.uint64(bins - 1))
         third = np.int64(spare % np.uint64(bins - 2))
+        # Each later choice is among fewer bins, and steps over those already taken.
         second += second >= first
         third += third >= min(first, second)
         third += third >= max(first, second)
-        chosen[row, 0], chosen[row, 1], chosen[row, 2] = first, second, third
+        chosen[row, 0] = first
+        chosen[row, 1] = second
+        chosen[row, 2] = third
     return chosen
 
 
@@ -57,7 +61,8 @@ def place(choices: NDArray[np.uint32], bins: int) -> tuple[NDArray[np.uint32], N
                 break
         else:
             return None
-    homes, indexes = np.empty(len(choices), np.uint32), np.zeros(len(choices), np.uint8)
+    homes = np.empty(len(choices), np.uint32)
+    indexes = np.zeros(len(choices), np.uint8)
     for row in range(len(choices)):
         for index in range(1, HASHES):
             indexes[row] += index * (table[choices[row, index]] == row)

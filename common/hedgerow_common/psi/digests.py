@@ -44,6 +44,7 @@ def order(digests: Digests) -> NDArray[np.int64]:
     same = (packed[1:] ^ packed[:-1]) <= row_mask
     packed &= row_mask
     rows = packed.view(np.int64)
+    # Neighbours whose high bits are equal are in order of row, which is wrong unless their values are equal too.
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
     ties = digests.take(rows[tied], axis=0)
     if (same[tied[:-1]] & _differs(ties)).any():
@@ -67,7 +68,8 @@ def is_sorted(digests: Digests) -> bool:
     """Whether the values strictly ascend."""
     for start in range(0, len(digests) - 1, _BLOCK):
         first, second = digests[start : start + _BLOCK + 1].T
-        if not ((first[1:] > first[:-1]) | ((first[1:] == first[:-1]) & (second[1:] > second[:-1]))).all():
+        by_second = (first[1:] == first[:-1]) & (second[1:] > second[:-1])
+        if not ((first[1:] > first[:-1]) | by_second).all():
             return False
     return True
 

@@ -35,7 +35,8 @@ _ROWS_A_SUM = 1 << 18
 
 class Receiver:
     def __init__(self, zeros: list[bytes], ones: list[bytes], messages: Words) -> None:
-        self._zeros, self._ones = [Stream(seed) for seed in zeros], [Stream(seed) for seed in ones]
+        self._zeros = [Stream(seed) for seed in zeros]
+        self._ones = [Stream(seed) for seed in ones]
         masks = np.frombuffer(secrets.token_bytes(16 * CHECKS), np.uint64).reshape(CHECKS, 2)
         self._messages = np.concatenate([messages, masks])
         self._messages &= _MESSAGE_MASK
@@ -45,7 +46,8 @@ class Receiver:
         """The rows u, a frame at a time."""
         for start in range(0, len(self.rows), ROWS_A_FRAME):
             frame = code.encode(self._messages[start : start + ROWS_A_FRAME])
-            rows = self.rows[start : start + ROWS_A_FRAME] = _next_rows(self._zeros, len(frame))
+            rows = _next_rows(self._zeros, len(frame))
+            self.rows[start : start + ROWS_A_FRAME] = rows
             frame ^= rows
             frame ^= _next_rows(self._ones, len(frame))
             yield frame.tobytes()
@@ -72,9 +74,11 @@ class Sender:
         return _sums(self.rows, challenge)
 
     def verify(self, sums: Words, proof: bytes) -> None:
-        rows, messages = proof[: CHECKS * ROW_BYTES], proof[CHECKS * ROW_BYTES :]
+        rows = proof[: CHECKS * ROW_BYTES]
+        messages = proof[CHECKS * ROW_BYTES :]
         codewords = code.encode(np.frombuffer(messages, np.uint64).reshape(CHECKS, 2).copy())
-        if not hmac.compare_digest((sums ^ codewords & self.secret).tobytes(), rows):
+        expected = sums ^ (codewords & self.secret)
+        if not hmac.compare_digest(expected.tobytes(), rows):
             raise ProtocolError("The intersection failed its consistency check: a row was not a codeword.")
 
 
@@ -84,8 +88,11 @@ def _next_rows(columns: list[Stream], count: int) -> Words:
 
 
 def _sums(rows: Words, challenge: bytes) -> Words:
-    selectors, sums, rows = Stream(challenge), rows[-CHECKS:].copy(), rows[:-CHECKS]
-    for start in range(0, len(rows), _ROWS_A_SUM):
-        block = rows[start : start + _ROWS_A_SUM]
+    """The sum of each subset that the challenge draws, with its masking row: (CHECKS, words of a row)."""
+    selectors = Stream(challenge)
+    sums = rows[-CHECKS:].copy()
+    checked = rows[:-CHECKS]
+    for start in range(0, len(checked), _ROWS_A_SUM):
+        block = checked[start : start + _ROWS_A_SUM]
         sums ^= combine(block, selectors.words(len(block), 1).ravel())
     return sums

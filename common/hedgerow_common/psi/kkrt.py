@@ -57,6 +57,16 @@ class Placement:
     indexes: NDArray[np.uint8]  # which hash function put it there
 
 
+@dataclass(frozen=True)
+class _Tagging:
+    """What the sender's tags are made from."""
+
+    digests: Digests
+    hashing: Hashing
+    sender: extension.Sender
+    width: int
+
+
 def ask(
     digests: Digests,
     their_count: int,
@@ -112,7 +122,7 @@ def answer(digests: Digests, bins: int, receive: Receive) -> Iterator[bytes]:
     # In sorted order, a match's position would tell which digests lie, or do not lie, around it.
     order = shuffled(len(digests), _IDS_A_FRAME, secrets.token_bytes(SEED_BYTES))
     width = bin_tags.tag_bytes(bins, len(digests))
-    yield from threads()(_tag_frame, (np.asarray(digests), hashing, sender, width), order)
+    yield from threads()(_tag_frame, _Tagging(np.asarray(digests), hashing, sender, width), order)
 
 
 def frames_in_answer(count: int) -> int:
@@ -123,13 +133,15 @@ def frames_in_answer(count: int) -> int:
 def _place(ids: Digests, bins: int) -> Placement:
     while True:  # a failed seed is never sent, and no id is dropped
         hashing = Hashing(secrets.token_bytes(2 * SEED_BYTES), bins)
-        if (placed := cuckoo.place(hashing.candidates(ids), bins)) is not None:
+        placed = cuckoo.place(hashing.candidates(ids), bins)
+        if placed is not None:
             return Placement(hashing, *placed)
 
 
 def _messages(ids: Digests, placement: Placement) -> Words:
     """A message for every bin: a random one where it is empty."""
     messages = Stream(secrets.token_bytes(SEED_BYTES)).words(placement.hashing.bins, 2)
+    # As one item of 16 bytes, a row is copied in one step.
     messages.view("V16")[placement.bins, 0] = placement.hashing.messages(ids).view("V16")[:, 0]
     return messages
 
@@ -146,17 +158,17 @@ def _own_tags(ids: Digests, placement: Placement, rows: Words, width: int) -> bi
     return tags
 
 
-def _tag_frame(run: tuple[Digests, Hashing, extension.Sender, int], chosen: NDArray[np.uint32]) -> bytes:
+def _tag_frame(run: _Tagging, chosen: NDArray[np.uint32]) -> bytes:
     """Some ids' tags under the first hash function, then under the second and the third."""
-    digests, hashing, sender, width = run
-    ids = digests.take(chosen, axis=0)
-    offsets = code.encode(hashing.messages(ids))
-    offsets &= sender.secret
+    ids = run.digests.take(chosen, axis=0)
+    offsets = code.encode(run.hashing.messages(ids))
+    offsets &= run.sender.secret
     parts = []
-    for index, bins in enumerate(hashing.candidates(ids).T.copy()):
-        rows = sender.rows.take(bins, axis=0)
+    for index, bins in enumerate(run.hashing.candidates(ids).T.copy()):
+        rows = run.sender.rows.take(bins, axis=0)
         rows ^= offsets
-        parts.append(bin_tags.compute(rows, ids, bins, np.full(len(ids), index, np.uint8), width).tobytes())
+        indexes = np.full(len(ids), index, np.uint8)
+        parts.append(bin_tags.compute(rows, ids, bins, indexes, run.width).tobytes())
     return b"".join(parts)
 
 
@@ -169,6 +181,7 @@ def _exactly(receive: Receive, size: int) -> bytes:
 
 def _after_count(receive: Receive, count: int, size: int) -> bytes:
     frame = _exactly(receive, _COUNT_BYTES + size)
-    if (claimed := int.from_bytes(frame[:_COUNT_BYTES])) != count:
+    claimed = int.from_bytes(frame[:_COUNT_BYTES])
+    if claimed != count:
         raise ProtocolError(f"The intersection began with a count of {claimed}, where {count} was agreed.")
     return frame[_COUNT_BYTES:]

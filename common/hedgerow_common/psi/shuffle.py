@@ -10,7 +10,9 @@ from hedgerow_common.runtime.kernels import kernel
 
 
 def shuffled(count: int, block: int, seed: bytes) -> Iterator[NDArray[np.uint32]]:
-    rows, stream = np.arange(count, dtype=np.uint32), Stream(seed)
+    """Each of `range(count)` once, in blocks of `block`."""
+    rows = np.arange(count, dtype=np.uint32)
+    stream = Stream(seed)
     for start in range(0, count, block):
         _draw(rows[start:], stream.words(min(block, count - start), 2))
         yield rows[start : start + block]
