@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile, read_metadata, read_schema
 
 from hedgerow_common.errors import InputError
+from hedgerow_common.runtime.runner import thread_count
 from hedgerow_common.tables.sources.frames import category_positions
 from hedgerow_common.tables.sources.raw import Raw, unnamed
 from hedgerow_common.tables.values import buffers
@@ -56,6 +57,8 @@ def open_parquet(path: Path) -> Raw:
             )
 
     def read(positions: list[int]) -> Iterator[pa.Table]:
+        # Columns are decoded on Arrow's own pool, which nothing else here uses. A smaller one is the caller's choice.
+        pa.set_cpu_count(min(pa.cpu_count(), thread_count()))
         for file in files:
             yield from file.read([header[position] for position in positions])
 
