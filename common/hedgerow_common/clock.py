@@ -14,6 +14,7 @@ def today() -> str:
 
 
 def check_day(text: str, option: str) -> str:
+    """The day as YYYY-MM-DD. `option` is how a refusal names it."""
     try:
         return date.fromisoformat(text).isoformat()
     except ValueError:

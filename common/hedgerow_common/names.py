@@ -16,6 +16,7 @@ def check_name(name: str, what: str) -> str:
 
 
 def split_address(address: str) -> tuple[str, int]:
+    """The host, without an IPv6 address's brackets, and the port."""
     match = _ADDRESS.fullmatch(address)
     if not match or int(match[2]) > 65535:
         raise InputError(f"{address!r} is not an address. Write HOST:PORT, such as 127.0.0.1:7001.")

@@ -18,7 +18,9 @@ def warm_exchange() -> None:
     values = pa.chunked_array([[0.0]])
     buckets = cut("", Kind.NUMBER, values, 2, 1).buckets(values)
     nodes.root(buckets[None], np.arange(1), np.arange(1))
-    people = read_only(digest_ids(pa.chunked_array([["0"]]), IdRule.EXACT)[0])
+
+    digests, _ = digest_ids(pa.chunked_array([["0"]]), IdRule.EXACT)
+    people = read_only(digests)
     frames: deque[bytes] = deque()
     answers = kkrt.answer(people, kkrt.bins_for(1), frames.popleft)
     kkrt.ask(people, 1, frames.append, lambda: next(answers))

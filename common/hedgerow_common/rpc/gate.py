@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -23,11 +23,47 @@ class Identity(Protocol):
     def name(self) -> str: ...
 
 
+class _Allowances:
+    """What each caller holds at present, and how many calls it has started in this second."""
+
+    def __init__(self, calls_a_second: float) -> None:
+        self._calls_a_second = calls_a_second
+        self._lock = threading.Lock()
+        self._held: Counter[tuple[str, str]] = Counter()
+        self._second = 0
+        self._started: Counter[str] = Counter()
+
+    def start_call(self, caller: str) -> None:
+        with self._lock:
+            second = int(time.monotonic())
+            if second != self._second:
+                self._second = second
+                self._started.clear()
+            self._started[caller] += 1
+            if self._started[caller] > self._calls_a_second:
+                raise UnavailableError(f"A caller may start {self._calls_a_second} calls a second. Slow down.")
+
+    @contextmanager
+    def holding(self, caller: str, what: str, most: int) -> Iterator[None]:
+        key = (caller, what)
+        with self._lock:
+            if self._held[key] >= most:
+                raise UnavailableError(f"A caller may have {most} {what} at once. Finish some first.")
+            self._held[key] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._held[key] -= 1
+
+
 class Call:
     """What a handler gets in place of gRPC's context, whose methods it also has."""
 
-    def __init__(self, gate: "Gate", context: Any, rpc: str) -> None:
-        self._gate, self._context, self.rpc = gate, context, rpc
+    def __init__(self, allowances: _Allowances, context: Any, rpc: str) -> None:
+        self._allowances = allowances
+        self._context = context
+        self.rpc = rpc
         self.certificate: bytes = context.auth_context()["x509_pem_cert"][0]
         self.caller: Any = None
         self.waiting_since: float | None = None  # for the caller to send, or to read
@@ -37,21 +73,13 @@ class Call:
 
     @property
     def caller_name(self) -> str:
-        return str(self.caller.name) if self.caller else STRANGER
+        if not self.caller:
+            return STRANGER
+        return str(self.caller.name)
 
-    @contextmanager
-    def holding(self, what: str, most: int) -> Iterator[None]:
+    def holding(self, what: str, most: int) -> AbstractContextManager[None]:
         """One of the few of something that each caller may have at once."""
-        held, key = self._gate.held, (self.caller_name, what)
-        with self._gate.lock:
-            if held[key] >= most:
-                raise UnavailableError(f"A caller may have {most} {what} at once. Finish some first.")
-            held[key] += 1
-        try:
-            yield
-        finally:
-            with self._gate.lock:
-                held[key] -= 1
+        return self._allowances.holding(self.caller_name, what, most)
 
     def received(self, requests: Iterator[Any]) -> Iterator[Any]:
         self.waiting_since = time.monotonic()
@@ -78,17 +106,19 @@ class Gate(grpc.ServerInterceptor):
         calls_a_second: float = float("inf"),
         on_refusal: Callable[[Call, HedgerowError], None] = lambda call, error: None,
     ) -> None:
-        self._identify, self._on_refusal = identify, on_refusal
-        self._most_calls, self._calls_a_second = most_calls, calls_a_second
-        self.lock = threading.Lock()
-        self.held: Counter[tuple[str, str]] = Counter()
+        self._identify = identify
+        self._most_calls = most_calls
+        self._on_refusal = on_refusal
+        self._allowances = _Allowances(calls_a_second)
         self._open: set[Call] = set()
-        self._second, self._started = 0, Counter[str]()
         self._guarded = lru_cache(maxsize=None)(self._guard)
 
     def intercept_service(self, continuation: Any, handler_call_details: Any) -> Any:
         handler = continuation(handler_call_details)
-        return handler and self._guarded(handler, handler_call_details.method.rpartition("/")[2])
+        if not handler:
+            return None
+        rpc = handler_call_details.method.rpartition("/")[2]
+        return self._guarded(handler, rpc)
 
     def _guard(self, handler: Any, rpc: str) -> Any:
         """Every handler is offered as one that takes a stream: gRPC would wait for a single request unseen."""
@@ -96,7 +126,9 @@ class Gate(grpc.ServerInterceptor):
 
         def answer(requests: Iterator[Any], call: Call) -> Any:
             requests = call.received(requests)
-            return behaviour(requests if handler.request_streaming else first(requests), call)
+            if handler.request_streaming:
+                return behaviour(requests, call)
+            return behaviour(first(requests), call)
 
         def once(requests: Iterator[Any], context: Any) -> Any:
             with self._admitted(context, rpc) as call:
@@ -113,30 +145,26 @@ class Gate(grpc.ServerInterceptor):
 
     @contextmanager
     def _admitted(self, context: Any, rpc: str) -> Iterator[Call]:
-        call = Call(self, context, rpc)
+        """A call within its caller's limits. Any failure, here or in the handler, becomes the call's status."""
+        call = Call(self._allowances, context, rpc)
         try:
             call.caller = self._identify(call.certificate)
-            self._count(call.caller_name)
+            self._allowances.start_call(call.caller_name)
             with call.holding("calls open", self._most_calls):
                 self._open.add(call)
                 yield call
         except Exception as error:
             explained = explain(error)
             if call not in self._open:
-                with suppress(HedgerowError), observed(rpc, call.caller_name):
-                    self._on_refusal(call, explained)
-                    raise explained from None
+                self._record_refusal(call, explained)
             abort(context, explained)
         finally:
             self._open.discard(call)
 
-    def _count(self, caller: str) -> None:
-        with self.lock:
-            if (second := int(time.monotonic())) != self._second:
-                self._second, self._started = second, Counter()
-            self._started[caller] += 1
-            if self._started[caller] > self._calls_a_second:
-                raise UnavailableError(f"A caller may start {self._calls_a_second} calls a second. Slow down.")
+    def _record_refusal(self, call: Call, error: HedgerowError) -> None:
+        with suppress(HedgerowError), observed(call.rpc, call.caller_name):
+            self._on_refusal(call, error)
+            raise error from None  # which is how `observed` learns the outcome
 
     def look(self) -> None:
         """End the calls whose caller has stalled, or is no longer trusted."""
@@ -151,6 +179,8 @@ class Gate(grpc.ServerInterceptor):
 
 
 def first(requests: Iterator[Any]) -> Any:
-    if (request := next(requests, None)) is None:
+    """The next request, which must be there."""
+    request = next(requests, None)
+    if request is None:
         raise ProtocolError("The stream ended where a request was due.")
     return request

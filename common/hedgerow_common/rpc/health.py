@@ -25,6 +25,7 @@ class Check:
 
 
 def is_serving(channel: grpc.Channel, wait: float = 0) -> bool:
+    """With `wait`, the service has so many seconds to start listening."""
     try:
         request = health_pb2.HealthCheckRequest()
         reply = health_pb2_grpc.HealthStub(channel).Check(request, timeout=wait or _SECONDS, wait_for_ready=wait > 0)
@@ -48,7 +49,8 @@ def own_certificates(home: Home) -> Check:
     days = min(days_left(identity.load(home, leaf).certificate) for leaf in identity.leaves(home))
     if days <= 0:
         return Check("certificates", False, "our certificate has expired", "Run `hedgerow renew`.")
-    if foreign := identity.foreign_leaves(home):
+    foreign = identity.foreign_leaves(home)
+    if foreign:
         finding = f"{', '.join(foreign)} did not come from this home, and will not be renewed in its {days:.0f} days"
         return Check("certificates", True, finding, "Renew it yourself, or run `hedgerow renew` with `replace`.")
     return Check("certificates", True, f"valid for {days:.0f} more days; our fingerprint is {own_fingerprint(home)}")
@@ -60,6 +62,9 @@ def own_fingerprint(home: Home) -> str:
 
 def grant_ending(subject: str, data_set: str, last_day: str, fix: str) -> list[Check]:
     """A warning, if the grant's last day is near."""
-    if not last_day or (date.fromisoformat(last_day) - date.fromisoformat(clock.today())).days > _WARN_WITHIN_DAYS:
+    if not last_day:
+        return []
+    left = date.fromisoformat(last_day) - date.fromisoformat(clock.today())
+    if left.days > _WARN_WITHIN_DAYS:
         return []
     return [Check(subject, True, f"the grant for {data_set} ends on {last_day}, and its models stop then", fix)]

@@ -13,10 +13,13 @@ from hedgerow_common.limits import PART_BYTES
 from hedgerow_common.v1.split_service_pb2 import GetBranchesRequest, GetSplitSetsRequest
 
 Request = TypeVar("Request", GetSplitSetsRequest, GetBranchesRequest)
-_Path = tuple[str, ...]
+_Path = tuple[str, ...]  # the names that lead to a field of a nested message
+
+_SHORT_PARTS = 16  # room for the first part, the last, and the end of each field
 
 
 def pieces(array: NDArray[Any]) -> Iterator[bytes]:
+    """The array's bytes in C order, in full parts and then the rest."""
     flat = array.reshape(-1).view(np.uint8)
     for start in range(0, len(flat), PART_BYTES):
         yield flat[start : start + PART_BYTES].tobytes()
@@ -55,27 +58,30 @@ def split(request: Request, rows: NDArray[np.uint64]) -> Iterator[Request]:
         request.rows = rows.tobytes()
         yield request
         return
+    message = type(request)
     fields = list(_bytes_fields(request))
     for path, _ in fields:
         _assign(request, path, b"")
     request.more = True
     yield request
-    yield from (type(request)(rows=piece, more=True) for piece in pieces(rows))
+    for piece in pieces(rows):
+        yield message(rows=piece, more=True)
     for path, value in fields:
         for start in range(0, len(value), PART_BYTES):
-            part = type(request)(more=True)
+            part = message(more=True)
             _assign(part, path, value[start : start + PART_BYTES])
             yield part
-    yield type(request)()
+    yield message()  # without `more`, which ends the request
 
 
 def join(first: Request, rest: Iterator[Request], most_bytes: int) -> None:
-    """Completes `first` with the parts that follow it."""
+    """Completes `first` with the parts that follow it. Too many bytes or parts are refused as they arrive."""
     if not first.more:
         return
     joined: dict[_Path, list[bytes]] = defaultdict(list)
-    part, size = first, 0
-    for _ in range(most_bytes // PART_BYTES + 16):
+    part = first
+    size = 0
+    for _ in range(most_bytes // PART_BYTES + _SHORT_PARTS):
         for path, value in _bytes_fields(part):
             joined[path].append(value)
             size += len(value)
@@ -85,11 +91,15 @@ def join(first: Request, rest: Iterator[Request], most_bytes: int) -> None:
             for path, values in joined.items():
                 _assign(first, path, b"".join(values))
             return
-        following = next(rest, None)
-        if following is None:
-            raise ProtocolError("The stream ended in the middle of a request.")
-        part = following
+        part = _next_part(rest)
     raise LimitError(f"This request may have at most {most_bytes:,} bytes, in parts of {PART_BYTES:,}.")
+
+
+def _next_part(rest: Iterator[Request]) -> Request:
+    part = next(rest, None)
+    if part is None:
+        raise ProtocolError("The stream ended in the middle of a request.")
+    return part
 
 
 def _bytes_fields(message: Any, path: _Path = ()) -> Iterator[tuple[_Path, bytes]]:

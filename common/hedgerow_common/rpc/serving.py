@@ -57,39 +57,24 @@ def serve_until_stopped(
 ) -> None:
     """Serve, and do the chores, until SIGTERM or Ctrl-C; then let requests in flight finish."""
     checks = health.HealthServicer()
-
-    def check_health() -> None:
-        status = health_pb2.HealthCheckResponse
-        for name in (health.OVERALL_HEALTH, service):
-            checks.set(name, status.SERVING if is_ready() else status.NOT_SERVING)
-
-    check_health()
+    report_health = partial(_report_health, checks, service, is_ready)
+    report_health()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([service, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     metrics = _serve_metrics(home)
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
+    stop = _set_by_signals()
     database.favour_speed()
-    chores = [
-        *chores,
+    housekeeping = [
         Chore(database.sync),
         Chore(database.checkpoint, 5),
-        Chore(check_health, 2),
+        Chore(report_health, 2),
         Chore(partial(_renew, home), 3600),
     ]
     gc.freeze()  # or each full collection would walk all that was imported, while a request waits
     server.start()
     log.info("serving", service=service, listen=home.settings.listen, metrics=metrics)
-    turn = 0
-    while not stop.wait(_TURN_SECONDS):
-        turn += 1
-        for chore in chores:
-            try:
-                if turn % round(chore.seconds / _TURN_SECONDS) == 0:
-                    chore.work()
-            except Exception as error:
-                log.error("housekeeping failed", reason=explain(error).reason)
+    _do_chores([*chores, *housekeeping], until=stop)
+
     log.info("draining")
     checks.enter_graceful_shutdown()
     stopped = server.stop(DRAIN_SECONDS)
@@ -97,7 +82,34 @@ def serve_until_stopped(
     stopped.wait()
 
 
+def _report_health(checks: health.HealthServicer, service: str, is_ready: Callable[[], bool]) -> None:
+    status = health_pb2.HealthCheckResponse
+    for name in (health.OVERALL_HEALTH, service):
+        checks.set(name, status.SERVING if is_ready() else status.NOT_SERVING)
+
+
+def _set_by_signals() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+def _do_chores(chores: Sequence[Chore], until: threading.Event) -> None:
+    """One that fails is logged, and tried again when it is next due."""
+    turn = 0
+    while not until.wait(_TURN_SECONDS):
+        turn += 1
+        for chore in chores:
+            try:
+                if turn % round(chore.seconds / _TURN_SECONDS) == 0:
+                    chore.work()
+            except Exception as error:
+                log.error("housekeeping failed", reason=explain(error).reason)
+
+
 def _serve_metrics(home: Home) -> str:
+    """Gives their URL, which is also noted in the home."""
     host, port = split_address(home.settings.metrics)
     try:
         http, _ = start_http_server(port, host)

@@ -8,6 +8,7 @@ from hedgerow_common import errors
 from hedgerow_common.names import printable
 
 _TRAILER = "hedgerow-reason"
+_MESSAGE_BYTES = 2000
 _CODES: dict[type[errors.HedgerowError], grpc.StatusCode] = {
     errors.HedgerowError: grpc.StatusCode.INTERNAL,
     errors.InputError: grpc.StatusCode.INVALID_ARGUMENT,
@@ -28,7 +29,8 @@ _LINK_FAULTS = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 def abort(context: grpc.ServicerContext, error: errors.HedgerowError) -> NoReturn:
     context.set_trailing_metadata(((_TRAILER, error.reason),))
     # A status travels in a header, which gRPC limits to 8 KiB after escaping each byte as three.
-    context.abort(_CODES[_BY_REASON[error.reason]], str(error).encode()[:2000].decode(errors="ignore"))
+    message = str(error).encode()[:_MESSAGE_BYTES].decode(errors="ignore")
+    context.abort(_CODES[_BY_REASON[error.reason]], message)
 
 
 def error_for(reason: str, message: str) -> errors.HedgerowError:
@@ -37,7 +39,7 @@ def error_for(reason: str, message: str) -> errors.HedgerowError:
 
 def from_rpc(error: grpc.RpcError, *, prefix: str, unreachable: str, late: str) -> errors.HedgerowError:
     """The error that the service raised, after `prefix`; or `unreachable` or `late`, if no answer came."""
-    details = printable(error.details() or "", 2000)
+    details = printable(error.details() or "", _MESSAGE_BYTES)
     for key, reason in error.trailing_metadata() or ():  # type: ignore[misc]
         if key == _TRAILER:  # type: ignore[has-type]
             return error_for(str(reason), prefix + details)  # type: ignore[has-type]

@@ -18,9 +18,14 @@ Message = TypeVar("Message")
 def arrow_pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     """An Arrow IPC stream: a schema and then the batches, of which there must be one, without dictionaries."""
     for number, batch in enumerate(batches):
-        for message in [batch.schema.serialize(), batch.serialize()] if number == 0 else [batch.serialize()]:
-            for start in range(0, len(message), PART_BYTES):
-                yield message[start : start + PART_BYTES].to_pybytes()
+        if number == 0:
+            yield from _in_pieces(batch.schema.serialize())
+        yield from _in_pieces(batch.serialize())
+
+
+def _in_pieces(message: pa.Buffer) -> Iterator[bytes]:
+    for start in range(0, len(message), PART_BYTES):
+        yield message[start : start + PART_BYTES].to_pybytes()
 
 
 def read_arrow(pieces: Iterator[bytes]) -> pa.RecordBatchReader:
@@ -28,8 +33,11 @@ def read_arrow(pieces: Iterator[bytes]) -> pa.RecordBatchReader:
 
 
 class _Pieces(io.RawIOBase):
+    """A file that holds the pieces end to end, and asks for each only when it is read."""
+
     def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces, self._rest = pieces, memoryview(b"")
+        self._pieces = pieces
+        self._rest = memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -37,12 +45,14 @@ class _Pieces(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         rest = self._rest or memoryview(next(self._pieces, b""))
         count = min(len(buffer), len(rest))
-        buffer[:count], self._rest = rest[:count], rest[count:]
+        buffer[:count] = rest[:count]
+        self._rest = rest[count:]
         return count
 
 
 def produced(produce: Callable[[Callable[[Message], None]], None], is_wanted: Callable[[], bool]) -> Iterator[Message]:
     """Yield what `produce` sends from a thread of its own. Sending fails once the messages are no longer wanted."""
+    # A message in a tuple, or how `produce` ended: with an error, or with None.
     messages: queue.Queue[tuple[Message] | Exception | None] = queue.Queue(8)
 
     def put(item: tuple[Message] | Exception | None) -> bool:

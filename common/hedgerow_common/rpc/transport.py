@@ -81,31 +81,14 @@ def open_own_channel(home: Home) -> grpc.Channel:
 
 def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInterceptor) -> grpc.Server:
     """Each new connection sees the present certificate and `trusted` CAs, so neither change needs a restart."""
-
-    in_use = None
-
-    def configuration() -> Any:
-        """gRPC frees the old one while other connections may still be starting with it, and then crashes.
-
-        So a new one is given only after a change, and after a pause in which gRPC's own lock holds later connections
-        back and earlier ones get clear (https://github.com/grpc/grpc/issues/36693).
-        """
-        nonlocal in_use
-        wanted = (home.keys / identity.SERVER).read_bytes(), trusted()
-        if wanted == in_use:
-            return None
-        if in_use:
-            time.sleep(_RELOAD_PAUSE_SECONDS)
-        in_use, server = wanted, identity.load(home, identity.SERVER)
-        return grpc.ssl_server_certificate_configuration([(server.key_pem, pem(server.certificate))], wanted[1])
-
-    credentials = grpc.dynamic_ssl_server_credentials(
-        configuration(), configuration, require_client_authentication=True
-    )
+    credentials = _reloading_credentials(home, trusted)
+    options = list(_SERVER_OPTIONS)
+    if home.is_active:
+        options += _LARGE_MESSAGES
     server = grpc.server(
         ThreadPoolExecutor(_SERVER_THREADS),
         interceptors=[gate],
-        options=[*_SERVER_OPTIONS, *(_LARGE_MESSAGES if home.is_active else [])],
+        options=options,
         maximum_concurrent_rpcs=_SERVER_THREADS,
     )
     try:
@@ -116,3 +99,26 @@ def build_server(home: Home, trusted: Callable[[], bytes], gate: grpc.ServerInte
             "Stop what uses it, or change the listen setting in hedgerow.toml."
         ) from None
     return server
+
+
+def _reloading_credentials(home: Home, trusted: Callable[[], bytes]) -> grpc.ServerCredentials:
+    in_use = None
+
+    def configuration() -> Any:
+        """gRPC frees the old one while other connections may still be starting with it, and then crashes.
+
+        So a new one is given only after a change, and after a pause in which gRPC's own lock holds later connections
+        back and earlier ones get clear (https://github.com/grpc/grpc/issues/36693).
+        """
+        nonlocal in_use
+        authorities = trusted()
+        wanted = ((home.keys / identity.SERVER).read_bytes(), authorities)
+        if wanted == in_use:
+            return None
+        if in_use:
+            time.sleep(_RELOAD_PAUSE_SECONDS)
+        own = identity.load(home, identity.SERVER)
+        in_use = wanted
+        return grpc.ssl_server_certificate_configuration([(own.key_pem, pem(own.certificate))], authorities)
+
+    return grpc.dynamic_ssl_server_credentials(configuration(), configuration, require_client_authentication=True)

@@ -21,6 +21,7 @@ _LOOK_SECONDS = 2
 
 @contextmanager
 def runner_for(settings: Settings) -> Iterator[Runner]:
+    """The cluster that the settings name, or else this machine's threads."""
     if not settings.scheduler:
         yield threads()
         return
@@ -29,26 +30,21 @@ def runner_for(settings: Settings) -> Iterator[Runner]:
 
 
 def connect(settings: Settings) -> Any:
+    """A Dask client. Only a scheduler on loopback may go without TLS."""
     scheme, _, address = settings.scheduler.rpartition("://")
-    if scheme != "tls" and not (scheme in ("", "tcp") and _is_loopback(split_address(address)[0])):
+    is_local = scheme in ("", "tcp") and _is_loopback(split_address(address)[0])
+    if scheme != "tls" and not is_local:
         raise InputError(
             "Workers see this party's labels or keys, so a scheduler that is not on loopback must use TLS. "
             "Give it as tls://HOST:PORT, and set `scheduler_credentials` in hedgerow.toml."
         )
     try:
-        from distributed import Client, Security
+        from distributed import Client
     except ImportError:
         raise InputError("A scheduler needs the `dask` extra: run `pip install '.[dask]'` in the checkout.") from None
     security = None
     if scheme == "tls":
-        ca, certificate, key = files = [Path(settings.scheduler_credentials, f"{n}.pem") for n in ("ca", "cert", "key")]
-        if not settings.scheduler_credentials or not all(file.is_file() for file in files):
-            raise InputError(
-                "Set `scheduler_credentials` in hedgerow.toml to a folder of ca.pem, cert.pem and key.pem."
-            )
-        security = Security(
-            tls_ca_file=str(ca), tls_client_cert=str(certificate), tls_client_key=str(key), require_encryption=True
-        )
+        security = _security(settings.scheduler_credentials)
     try:
         return Client(settings.scheduler, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, RuntimeError):
@@ -56,6 +52,16 @@ def connect(settings: Settings) -> Any:
             f"Cannot reach the Dask scheduler at {settings.scheduler}. Check that it runs and, with TLS, that it "
             "trusts `scheduler_credentials`."
         ) from None
+
+
+def _security(folder: str) -> Any:
+    from distributed import Security
+
+    files = [Path(folder, name) for name in ("ca.pem", "cert.pem", "key.pem")]
+    if not folder or not all(file.is_file() for file in files):
+        raise InputError("Set `scheduler_credentials` in hedgerow.toml to a folder of ca.pem, cert.pem and key.pem.")
+    ca, certificate, key = map(str, files)
+    return Security(tls_ca_file=ca, tls_client_cert=certificate, tls_client_key=key, require_encryption=True)
 
 
 def _is_loopback(host: str) -> bool:

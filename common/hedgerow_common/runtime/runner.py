@@ -21,7 +21,10 @@ class Runner(Protocol):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def limit_threads(count: int) -> None:
@@ -50,7 +53,7 @@ def in_order(submit: Callable[[Item], "Future[Result]"], items: Iterable[Item], 
 
 
 def threads(count: int | None = None) -> Runner:
-    """A runner on this machine, for functions that release the GIL."""
+    """A runner on this machine, for functions that release the GIL. Without `count`, it keeps to the limit."""
     workers = count or thread_count()
 
     def run(function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]) -> Iterator[Result]:

@@ -13,13 +13,17 @@ BLOCK_ROWS = 2_000_000
 
 
 def mapped(path: Path, dtype: type) -> NDArray[Any]:
-    return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.empty(0, dtype)
+    """A file's values as a flat array that cannot be written to. They are read when they are used."""
+    if not path.stat().st_size:  # an empty file cannot be mapped
+        return np.empty(0, dtype)
+    return np.asarray(np.memmap(path, dtype, "r"))
 
 
 def read_only(array: NDArray[Any], dtype: type[np.generic] | None = None) -> NDArray[Any]:
     """A view in C order, copied only if it must be, so that one compilation of a kernel serves every kind of array."""
-    view = np.ascontiguousarray(array, dtype)
-    view = view.view() if view.flags.aligned else view.copy()
+    view = np.ascontiguousarray(array, dtype).view()
+    if not view.flags.aligned:
+        view = view.copy()
     view.setflags(write=False)
     return view
 
@@ -38,5 +42,6 @@ def scratch(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
 
 
 def blocks(count: int, size: int | None = None) -> list[slice]:
+    """Slices that cover `count` rows in order, all of `size` rows but the last."""
     size = size or BLOCK_ROWS
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
-from typing import get_origin
+from typing import Any, get_origin
 
 from hedgerow_common.errors import ConflictError, InputError, StorageError
 from hedgerow_common.names import check_name, split_address
@@ -35,7 +35,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            if not isinstance(getattr(self, setting.name), get_origin(setting.type) or setting.type):  # type: ignore[arg-type]
+            expected: Any = get_origin(setting.type) or setting.type
+            if not isinstance(getattr(self, setting.name), expected):
                 raise TypeError(f"{setting.name} has the wrong type")
         Role(self.role)
         check_name(self.name, "organisation")
@@ -65,6 +66,7 @@ class Home:
         return cls(path.resolve(), settings)
 
     def of(self, role: Role) -> "Home":
+        """This home, which is refused unless it has that role."""
         if self.settings.role != role:
             raise ConflictError(
                 f"This is for the {role} party, and {self.path} is the {self.settings.role} party's home."

@@ -20,6 +20,17 @@ from hedgerow_common.storage.files import write_file
 
 AUTHORITY_DAYS = 20 * 365
 _CLOCK_SKEW = timedelta(days=1)
+_SIGNS_CERTIFICATES = x509.KeyUsage(
+    key_cert_sign=True,
+    crl_sign=True,
+    digital_signature=False,
+    content_commitment=False,
+    key_encipherment=False,
+    data_encipherment=False,
+    key_agreement=False,
+    encipher_only=False,
+    decipher_only=False,
+)
 
 
 @dataclass(frozen=True)
@@ -57,11 +68,10 @@ def new_authority(name: str) -> KeyPair:
     key = ec.generate_private_key(ec.SECP256R1())
     # TLS libraries look an issuer up by name, so two organisations that chose the same name must still differ.
     subject = _subject(name, uuid.uuid4().hex)
-    usage = x509.KeyUsage(False, False, False, False, False, True, True, False, False)  # signs certificates and CRLs
     builder = (
         _builder(subject, subject, key, AUTHORITY_DAYS)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
-        .add_extension(usage, critical=True)
+        .add_extension(_SIGNS_CERTIFICATES, critical=True)
     )
     return KeyPair(builder.sign(key, hashes.SHA256()), key)
 
@@ -95,9 +105,9 @@ def _builder(
 ) -> x509.CertificateBuilder:
     now = datetime.now(UTC)
     end = now + timedelta(days=days)
-    return x509.CertificateBuilder(
-        issuer, subject, key.public_key(), x509.random_serial_number(), min(now, end) - _CLOCK_SKEW, end
-    ).add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+    start = min(now, end) - _CLOCK_SKEW
+    builder = x509.CertificateBuilder(issuer, subject, key.public_key(), x509.random_serial_number(), start, end)
+    return builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
 
 
 def _host(name: str) -> x509.GeneralName:
@@ -132,12 +142,15 @@ def has_fingerprint(certificate: x509.Certificate, typed: str) -> bool:
 
 
 def name_of(certificate: x509.Certificate) -> str:
-    return "".join(str(part.value) for part in certificate.subject.get_attributes_for_oid(NameOID.ORGANIZATION_NAME))
+    return _subject_part(certificate, NameOID.ORGANIZATION_NAME)
 
 
 def unit_of(certificate: x509.Certificate) -> str:
-    parts = certificate.subject.get_attributes_for_oid(NameOID.ORGANIZATIONAL_UNIT_NAME)
-    return "".join(str(part.value) for part in parts)
+    return _subject_part(certificate, NameOID.ORGANIZATIONAL_UNIT_NAME)
+
+
+def _subject_part(certificate: x509.Certificate, oid: x509.ObjectIdentifier) -> str:
+    return "".join(str(part.value) for part in certificate.subject.get_attributes_for_oid(oid))
 
 
 def days_left(certificate: x509.Certificate) -> float:

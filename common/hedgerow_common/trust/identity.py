@@ -29,14 +29,18 @@ _UNITS = {SERVER: "service", PEER_CLIENT: "peer", OPERATOR_CLIENT: OPERATOR}
 
 
 def create_home(path: Path, settings: Settings) -> Home:
+    """A new home with its own keys. No key is ever overwritten, and the settings come last."""
     if (path / SETTINGS).exists():
         raise ConflictError(f"{path} is already a home. Choose another folder with `home`.")
     path.mkdir(parents=True, exist_ok=True)
     home = Home(path.resolve(), settings)
     if (home.keys / SECRET).exists():
         raise ConflictError(f"{path} has keys but no {SETTINGS}. Restore that file, or choose another folder.")
-    if found := [*home.keys.glob("*"), *filter(Path.exists, [home.public_certificate])]:
-        raise ConflictError(f"{found[0]} would be overwritten, since a new home makes its own keys. Move it away.")
+    in_the_way = list(home.keys.glob("*"))
+    if home.public_certificate.exists():
+        in_the_way.append(home.public_certificate)
+    if in_the_way:
+        raise ConflictError(f"{in_the_way[0]} would be overwritten, since a new home makes its own keys. Move it away.")
     private_folder(home.keys)
     private_folder(home.state)
     authority = new_authority(settings.name)
@@ -54,17 +58,25 @@ def load(home: Home, file: str) -> KeyPair:
 
 
 def server_authority(home: Home) -> KeyPair:
-    return load(home, INTERNAL_CA if home.is_active else ORGANISATION_CA)
+    """An active party's service answers its own applications, and a passive party's answers peers."""
+    if home.is_active:
+        return load(home, INTERNAL_CA)
+    return load(home, ORGANISATION_CA)
 
 
 def leaves(home: Home) -> list[str]:
-    return [SERVER, OPERATOR_CLIENT, PEER_CLIENT] if home.is_active else [SERVER, OPERATOR_CLIENT]
+    """The files of the certificates that the home's CAs sign."""
+    if home.is_active:
+        return [SERVER, OPERATOR_CLIENT, PEER_CLIENT]
+    return [SERVER, OPERATOR_CLIENT]
 
 
 def _authority_of(home: Home, leaf: str) -> KeyPair:
     if leaf == SERVER:
         return server_authority(home)
-    return load(home, ORGANISATION_CA if leaf == PEER_CLIENT else INTERNAL_CA)
+    if leaf == PEER_CLIENT:
+        return load(home, ORGANISATION_CA)
+    return load(home, INTERNAL_CA)
 
 
 def foreign_leaves(home: Home) -> list[str]:
@@ -92,9 +104,7 @@ def renew(home: Home, replace: bool = False) -> list[Path]:
             f"{foreign[0]} holds a certificate that this home did not issue. Renew it where it came from, or run "
             "`hedgerow renew` with `replace`, which keeps a copy."
         )
-    copies = [path.with_name(f"{path.stem}.until-{clock.now().replace(':', '')}.pem") for path in foreign]
-    for path, copy in zip(foreign, copies, strict=True):
-        write_file(copy, path.read_bytes())
+    copies = [_keep_copy(path) for path in foreign]
     _issue(home, leaves(home))
     return copies
 
@@ -102,16 +112,31 @@ def renew(home: Home, replace: bool = False) -> list[Path]:
 def renew_if_due(home: Home) -> list[str]:
     """Gives the files that are due and are left alone, since the home did not issue them."""
     due = [leaf for leaf in leaves(home) if days_left(load(home, leaf).certificate) < RENEW_WITHIN_DAYS]
-    foreign = foreign_leaves(home) if due else []
+    if not due:
+        return []
+    foreign = foreign_leaves(home)
     _issue(home, [leaf for leaf in due if leaf not in foreign])
     return [leaf for leaf in due if leaf in foreign]
 
 
+def _keep_copy(path: Path) -> Path:
+    moment = clock.now().replace(":", "")
+    copy = path.with_name(f"{path.stem}.until-{moment}.pem")
+    write_file(copy, path.read_bytes())
+    return copy
+
+
 def _issue(home: Home, chosen: Sequence[str]) -> None:
-    name = home.settings.name
+    for leaf in chosen:
+        pair = issue(_authority_of(home, leaf), home.settings.name, _UNITS[leaf], LEAF_DAYS, _hostnames(home, leaf))
+        pair.save(home.keys / leaf)
+
+
+def _hostnames(home: Home, leaf: str) -> list[str]:
+    if leaf != SERVER:
+        return []
     hostnames = ["localhost", "127.0.0.1", "::1"]
     if home.is_active:
-        hostnames += [split_address(home.own_address)[0], name, *home.settings.hostnames]
-    for leaf in chosen:
-        hosts = list(dict.fromkeys(hostnames)) if leaf == SERVER else []
-        issue(_authority_of(home, leaf), name, _UNITS[leaf], LEAF_DAYS, hosts).save(home.keys / leaf)
+        own_host, _ = split_address(home.own_address)
+        hostnames += [own_host, home.settings.name, *home.settings.hostnames]
+    return list(dict.fromkeys(hostnames))
