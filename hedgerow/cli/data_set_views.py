@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from hedgerow.cli.flags import spelled
 from hedgerow.cli.output import cell, column_notes, paragraphs, table
 
 if TYPE_CHECKING:
-    from hedgerow_passive.access.erasure import Erased
-    from hedgerow_passive.data_sets.loading import Loaded
-    from hedgerow_passive.data_sets.preview import Preview
-    from hedgerow_passive.data_sets.refreshing import RolledBack
+    from hedgerow_passive.app.forgetting import Erased
+    from hedgerow_passive.app.load_report import Loaded
+    from hedgerow_passive.app.preview import Preview
+    from hedgerow_passive.app.withdrawing import RolledBack
+
+
+def with_flags(result: Loaded) -> Loaded:
+    """With the options that its warnings and notes name spelled as flags."""
+    warnings = [spelled(warning) for warning in result.warnings]
+    columns = [{**column, "notes": spelled(column["notes"])} for column in result.columns]
+    return replace(result, warnings=warnings, columns=columns)
 
 
 def loaded(result: Loaded) -> str:
@@ -64,21 +73,25 @@ def preview(shown: Preview) -> str:
         "and their buckets.",
         f"Given away exactly, up to naming: {', '.join(exact) or 'no column'}.",
         f"{shown.unique_share:.1%} of people have a set of buckets that nobody else has.",
+        _noise(shown),
+        *_older_cut_tables(shown.data_set, shown.older_cut_tables),
     ]
-    if any(column.epsilon for column in shown.columns):
-        row = (
-            f"is {shown.row_epsilon:g}, the sum of its columns'"
-            if shown.row_epsilon
-            else "has no bound, since some columns have no noise"
-        )
-        lines.append(
-            f"A row's epsilon {row}. It adds up again with each new cut table, and each change of a true bucket."
-        )
+    heading = f"Ids are compared by the rule `{shown.id_rule}`. Cut table {shown.cut_table}, with these snapshots:"
+    parts = [
+        table([vars(column) for column in shown.columns]),
+        "\n".join(lines),
+        f"{heading}\n{table(shown.snapshots)}",
+    ]
+    if shown.kept_for_rollback:
+        parts.append(f"Kept for a rollback, and not served:\n{table(shown.kept_for_rollback)}")
+    return paragraphs(*parts)
+
+
+def _noise(shown: Preview) -> str:
+    if not any(column.epsilon for column in shown.columns):
+        return "Buckets carry no noise; --epsilon adds it."
+    if shown.row_epsilon:
+        bound = f"is {shown.row_epsilon:g}, the sum of its columns'"
     else:
-        lines.append("Buckets carry no noise; --epsilon adds it.")
-    lines += _older_cut_tables(shown.data_set, shown.older_cut_tables)
-    kept = f"Kept for a rollback, and not served:\n{table(shown.kept_for_rollback)}" if shown.kept_for_rollback else ""
-    footer = f"Ids are compared by the rule `{shown.id_rule}`. Cut table {shown.cut_table}, with these snapshots:"
-    return paragraphs(
-        table([vars(column) for column in shown.columns]), "\n".join(lines), f"{footer}\n{table(shown.snapshots)}", kept
-    )
+        bound = "has no bound, since some columns have no noise"
+    return f"A row's epsilon {bound}. It adds up again with each new cut table, and each change of a true bucket."

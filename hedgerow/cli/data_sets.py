@@ -1,21 +1,19 @@
 """Passive: load, preview, refresh and erase what peers may be granted."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from hedgerow.cli import data_set_views, options
+from hedgerow.cli.cut_options import COLUMNS_HELP, Buckets, CutOptions, Epsilon, MinBucket
 from hedgerow.cli.options import AsJson, HomePath, passive_administration
 from hedgerow.cli.output import print_json, print_rows, progress_bars
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables.sources.source import Source
-from hedgerow_common.tables.values.columns import name_key
 from hedgerow_common.tables.values.id_rules import IdRule
 
 if TYPE_CHECKING:
-    from hedgerow_passive.data_sets.loading import Cutting
+    from hedgerow_passive.app.load_report import Loaded
 
 app = Typer()
 
@@ -23,15 +21,6 @@ _NOBODY_FOUND = 3  # 1 is a failure, and 2 a mistyped command
 
 Name = Annotated[str, Argument(metavar="DATA_SET")]
 AsOf = Annotated[str | None, Option(metavar="DATE", help="Keep this snapshot, as true on that day, for back-tests.")]
-Buckets = Annotated[list[str] | None, Option(metavar="[COLUMN=]N", help="The most buckets; 32 by default. Repeats.")]
-MinBucket = Annotated[
-    list[str] | None, Option(metavar="[COLUMN=]N", help="A bucket's fewest rows; 20 by default. Repeats.")
-]
-Epsilon = Annotated[
-    list[str] | None,
-    Option(metavar="[COLUMN=]E", help="Add noise, with this epsilon for each column, or `none`. Repeats."),
-]
-_COLUMNS = "The columns to share, with commas; or `all`, which leaves out copies of the id and unique text."
 
 
 @app.command()
@@ -39,7 +28,7 @@ def add(
     name: Name,
     table: options.File,
     id_column: Annotated[str, Option("--id", metavar="COLUMN", help="The column that identifies a person.")],
-    columns: Annotated[list[str], Option(help=_COLUMNS)],
+    columns: Annotated[list[str], Option(help=COLUMNS_HELP)],
     home: HomePath,
     normalise: Annotated[
         IdRule, Option(help="Compare ids in lower case, or by digits only. Peers do the same.")
@@ -59,16 +48,14 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Load a table and fix its cut table. Nothing is shared until a peer is granted it."""
-    from hedgerow_passive.data_sets import loading
-
     source = Source(table, encoding, sheet, query, decimal, date_order)
-    cutting = _cutting(columns, drop, categorical, codes, buckets, min_bucket, epsilon)
+    cutting = CutOptions(columns, drop, categorical, codes, buckets, min_bucket, epsilon).parsed()
     with progress_bars() as progress:
         progress("read", 0)
-        loaded = loading.add(
-            passive_administration(home).state, name, source, id_column, normalise, cutting, as_of, progress
+        loaded = passive_administration(home).inventory.add(
+            name, source, id_column, normalise, cutting, as_of, progress
         )
-    print_json(loaded) if as_json else print(data_set_views.loaded(loaded))
+    _print_loaded(loaded, as_json)
 
 
 @app.command()
@@ -81,7 +68,7 @@ def update(
         bool, Option("--new-cuts", help="Make a new cut table. The old one is served too, until `dataset retire`.")
     ] = False,
     force: Annotated[bool, Option("--force", help="Load it however unlike the current snapshot it is.")] = False,
-    columns: Annotated[list[str] | None, Option(help=f"With --new-cuts. {_COLUMNS}")] = None,
+    columns: Annotated[list[str] | None, Option(help=f"With --new-cuts. {COLUMNS_HELP}")] = None,
     buckets: Buckets = None,
     min_bucket: MinBucket = None,
     epsilon: Epsilon = None,
@@ -96,27 +83,36 @@ def update(
     as_json: AsJson = False,
 ) -> None:
     """Load a new snapshot, check it against the current one, and swap it in once its tags are ready."""
-    from hedgerow_passive.data_sets import refreshing
-
     source = Source(table, encoding, sheet, query, decimal, date_order)
-    cut_options = (columns, drop, categorical, codes, buckets, min_bucket, epsilon)
-    if any(cut_options) and not new_cuts:
+    cut_options = CutOptions(columns, drop, categorical, codes, buckets, min_bucket, epsilon)
+    cutting = None
+    if new_cuts:
+        cutting = cut_options.parsed()
+    elif cut_options.any_given:
         raise InputError("Columns, buckets and noise belong to the cut table. To change them, add --new-cuts.")
-    cutting = _cutting(*cut_options) if new_cuts else None
     with progress_bars() as progress:
         progress("read", 0)
-        loaded = refreshing.update(passive_administration(home).state, name, source, as_of, cutting, force, progress)
-    print_json(loaded) if as_json else print(data_set_views.loaded(loaded))
+        loaded = passive_administration(home).updating.update(name, source, as_of, cutting, force, progress)
+    _print_loaded(loaded, as_json)
+
+
+def _print_loaded(loaded: "Loaded", as_json: bool) -> None:
+    loaded = data_set_views.with_flags(loaded)
+    if as_json:
+        print_json(loaded)
+    else:
+        print(data_set_views.loaded(loaded))
 
 
 @app.command()
 def rollback(name: Name, home: HomePath, as_json: AsJson = False) -> None:
     """Undo the last update. People who were erased since then stay erased."""
-    from hedgerow_passive.data_sets import refreshing
-
     with progress_bars() as progress:
-        result = refreshing.roll_back(passive_administration(home).state, name, progress)
-    print_json(result) if as_json else print(data_set_views.rolled_back(result))
+        result = passive_administration(home).withdrawing.roll_back(name, progress)
+    if as_json:
+        print_json(result)
+    else:
+        print(data_set_views.rolled_back(result))
 
 
 @app.command()
@@ -126,49 +122,18 @@ def retire(
     cut_table: Annotated[str | None, Argument(help="By default, every cut table but the latest.")] = None,
 ) -> None:
     """Stop serving an older cut table. Models trained on it can no longer score."""
-    from hedgerow_passive.data_sets import refreshing
-
-    print(f"Retired cut table {', '.join(refreshing.retire(passive_administration(home).state, name, cut_table))}.")
-
-
-def _cutting(
-    columns: list[str] | None,
-    drop: list[str] | None,
-    categorical: list[str] | None,
-    codes: list[str] | None,
-    *disclosure: list[str] | None,
-) -> "Cutting":
-    from hedgerow_passive.data_sets.disclosure import Choices
-    from hedgerow_passive.data_sets.loading import Cutting
-
-    parsers: dict[str, Callable[[str], Any]] = {
-        "buckets": int,
-        "min_bucket": int,
-        "epsilon": lambda text: None if text == "none" else float(text),
-    }
-    changes: dict[str, dict[str, Any]] = defaultdict(dict)
-    for (setting, parse), given in zip(parsers.items(), disclosure, strict=True):
-        for text in given or []:
-            column, _, value = text.rpartition("=")
-            try:
-                changes[column][setting] = parse(value)
-            except ValueError:
-                raise InputError(
-                    f"--{setting.replace('_', '-')} takes a number, or COLUMN=NUMBER; not {text!r}."
-                ) from None
-    for column, numbers in options.codes_by_column(codes).items():
-        changes[column]["codes"] = numbers
-    named = [text for text in columns or [] if text.strip()]
-    return Cutting(named or None, drop or [], categorical or [], Choices(changes.pop("", {}), changes))
+    retired = passive_administration(home).withdrawing.retire(name, cut_table)
+    print(f"Retired cut table {', '.join(retired)}.")
 
 
 @app.command()
 def show(name: Name, home: HomePath, as_json: AsJson = False) -> None:
     """Preview what a peer that is granted this data set would learn."""
-    from hedgerow_passive.data_sets.preview import preview
-
-    shown = preview(passive_administration(home).state, name)
-    print_json(shown) if as_json else print(data_set_views.preview(shown))
+    preview = passive_administration(home).previews.of_data_set(name)
+    if as_json:
+        print_json(preview)
+    else:
+        print(data_set_views.preview(preview))
 
 
 @app.command()
@@ -184,23 +149,8 @@ def publish(
     describe: Annotated[list[str] | None, Option(metavar="COLUMN=TEXT", help="Publish a description. Repeats.")] = None,
 ) -> None:
     """Let peers see columns' names or descriptions, which are otherwise opaque."""
-    from hedgerow_passive.data_sets import catalogue
-
-    state = passive_administration(home).state
-    known = set(map(name_key, catalogue.column_names(state, name)))
-    names = dict(_assignment(text, known) for text in columns or [])
-    descriptions = dict(_assignment(text, known) for text in describe or [])
-    if not (names or descriptions) or None in descriptions.values():
-        raise InputError("Name the columns to publish, or give --describe COLUMN=TEXT.")
-    catalogue.publish(state, name, names, descriptions)
+    passive_administration(home).publishing.publish(name, columns or [], describe or [])
     print(f"Published. Models trained from now on carry these names; `hedgerow dataset show {name}` lists them.")
-
-
-def _assignment(text: str, known: set[str]) -> tuple[str, str | None]:
-    """COLUMN or COLUMN=TEXT. Either part may hold = too, so the column is the longest start that names one."""
-    pieces = text.split("=")
-    count = next((n for n in range(len(pieces), 1, -1) if name_key("=".join(pieces[:n])) in known), 1)
-    return "=".join(pieces[:count]), "=".join(pieces[count:]) if pieces[count:] else None
 
 
 @app.command()
@@ -217,44 +167,44 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase people from every snapshot, and keep them out of later ones. Exits with 3 if none of them was held."""
-    from hedgerow_passive.access import erasure
-    from hedgerow_passive.data_sets import catalogue
+    from hedgerow_passive.app.forgetting import People
 
-    state, words = passive_administration(home).state, words or []
-    names, ids = (catalogue.names(state), words) if every else (words[:1], words[1:])
+    forgetting = passive_administration(home).forgetting
+    ids = list(words or [])
+    name = None
+    if ids and not every:
+        name = ids.pop(0)
     ids += id_options or []
     if not ids and not file:
         raise InputError("Give the data set or --all, and the ids to forget or --file.")
-    if not names:
-        raise InputError("There are no data sets." if every else "Name the data set, or give --all.")
-    erased = erasure.forget(state, names, ids, Source(file, encoding) if file else None, column)
-    held = sum(one.held for one in erased.values())
-    if as_json:
-        print_json({"held": held, "data_sets": erased} if every else erased[names[0]])
+    people = People(ids, Source(file, encoding) if file else None, column)
+    if every:
+        erased = forgetting.forget_everywhere(people)
+    elif name is not None:
+        erased = forgetting.forget([name], people)
     else:
+        raise InputError("Name the data set, or give --all.")
+
+    held = sum(one.held for one in erased.values())
+    if not as_json:
         print(data_set_views.erased(erased))
-    raise Exit(0 if held else _NOBODY_FOUND)
+    elif name is None:
+        print_json({"held": held, "data_sets": erased})
+    else:
+        print_json(erased[name])
+    if not held:
+        raise Exit(_NOBODY_FOUND)
 
 
 @app.command()
 def remove(name: Name, home: HomePath) -> None:
     """Delete a data set with its cut tables and grants. Models trained on it can no longer score."""
-    from hedgerow_passive.data_sets import catalogue
-
-    catalogue.remove(passive_administration(home).state, name)
+    passive_administration(home).inventory.remove(name)
     print(f"Removed {name}.")
 
 
 @app.command("list")
 def list_data_sets(home: HomePath, as_json: AsJson = False) -> None:
     """Show each data set's snapshots. The last of each is the current one."""
-    from hedgerow_passive.data_sets import catalogue, snapshots
-
-    state = passive_administration(home).state
-    rows = [
-        {"data_set": name, **snapshot.summary}
-        for name in catalogue.names(state)
-        for cut_table in catalogue.get(state, name).cut_tables
-        for snapshot in snapshots.served(state, cut_table)
-    ]
+    rows = passive_administration(home).inventory.served()
     print_rows(rows, as_json, "No data sets. Add one with `hedgerow dataset add`.")

@@ -9,9 +9,12 @@ from hedgerow.cli.options import AsJson, HomePath, administration, listed, passi
 from hedgerow.cli.output import print_rows, progress_bars
 from hedgerow_common.errors import InputError
 from hedgerow_common.names import printable
+from hedgerow_common.storage.home import Home
 
 if TYPE_CHECKING:
-    from hedgerow_passive.store.state import State
+    from hedgerow_common.storage.peers import Peer
+    from hedgerow_passive.app.granting import Granted, Terms
+    from hedgerow_passive.app.peer_overview import PeerStatus
 
 app = Typer()
 
@@ -46,21 +49,26 @@ def add(
     replace: Annotated[bool, Option("--replace", help="Accept a known peer's new CA. Needs --fingerprint.")] = False,
 ) -> None:
     """Pin a peer's certificate authority. Run it again to change a peer."""
-    admin = administration(home)
-    if address and not admin.home.is_active:
+    if address and not Home.open(home).is_active:
         raise InputError("A passive party never connects to its peers, so it takes no --address.")
-    granted = []
-    if not (data_sets or columns or expires or daily_ids is not None or live_ids is not None):
-        peer = admin.add_peer(certificate, address, name, replace, fingerprint)
-    else:
+    if data_sets or columns or expires or daily_ids is not None or live_ids is not None:
         passive = passive_administration(home)
-        with passive.state.database.transaction():
-            peer = passive.add_peer(certificate, address, name, replace, fingerprint)
-            granted = _grant(passive.state, peer.name, data_sets, columns, expires, daily_ids, live_ids)
-    checked = "Its fingerprint is the one that you gave."
-    if not fingerprint:
+        terms = _terms(data_sets, columns, expires, daily_ids, live_ids)
+        granted = passive.add_granted_peer(certificate, terms, name, replace, fingerprint)
+        _print_pinned(granted.peer, fingerprint)
+        _print_granted(granted)
+    else:
+        peer = administration(home).add_peer(certificate, address, name, replace, fingerprint)
+        _print_pinned(peer, fingerprint)
+
+
+def _print_pinned(peer: "Peer", given_fingerprint: str | None) -> None:
+    if given_fingerprint:
+        checked = "Its fingerprint is the one that you gave."
+    else:
         checked = "Without --fingerprint it is unchecked: compare this with the one that its operator sees."
-    print(f"Pinned {peer.name}. {checked}", f"Fingerprint: {peer.fingerprint}", *granted, sep="\n")
+    print(f"Pinned {peer.name}. {checked}")
+    print(f"Fingerprint: {peer.fingerprint}")
 
 
 @app.command()
@@ -76,43 +84,39 @@ def grant(
     """Passive: make or change a peer's grants. What is not given stays as it was, also after a revocation."""
     if not data_sets and daily_ids is None and live_ids is None:
         raise InputError("Give --dataset, --daily-ids or --live-ids.")
-    state = passive_administration(home).state
-    with state.database.transaction():
-        granted = _grant(state, peer, data_sets, columns, expires, daily_ids, live_ids)
-    print(*granted, sep="\n")
+    passive = passive_administration(home)
+    terms = _terms(data_sets, columns, expires, daily_ids, live_ids)
+    _print_granted(passive.granting.grant(peer, terms))
 
 
-def _grant(
-    state: "State",
-    peer: str,
+def _terms(
     data_sets: list[str] | None,
     columns: list[str] | None,
     expires: str | None,
     daily_ids: int | None,
     live_ids: int | None,
-) -> list[str]:
-    from hedgerow_passive.access import grants, quota
-    from hedgerow_passive.data_sets import preview
+) -> "Terms":
+    from hedgerow_passive.app.granting import Terms
 
     if (columns or expires) and not data_sets:
         raise InputError("--columns and --expires belong to a grant: add --dataset.")
-    lines = []
-    for data_set in listed(data_sets):
-        made = grants.grant(state, peer, data_set, columns or None, expires)
+    return Terms(listed(data_sets), columns or None, expires, daily_ids, live_ids)
+
+
+def _print_granted(granted: "Granted") -> None:
+    peer = granted.peer.name
+    for made in granted.grants:
         until = f"until {made.expires}" if made.expires else "without expiry"
-        lines.append(f"Granted {peer} {len(made.column_names):,} columns of {data_set}, {until}.")
-        lines.append(printable(preview.consequences(state, made), 2_000))
-    allowed = quota.change(state, peer, daily_ids, live_ids)
-    kept = f"The last {allowed.live_ids:,} are kept for live scoring."
-    return [*lines, f"{peer} may test or name {allowed.daily_ids:,} ids a day. {kept}"]
+        print(f"Granted {peer} {len(made.columns):,} columns of {made.data_set}, {until}.")
+        print(printable(made.consequences, 2_000))
+    kept = f"The last {granted.quota.live_ids:,} are kept for live scoring."
+    print(f"{peer} may test or name {granted.quota.daily_ids:,} ids a day. {kept}")
 
 
 @app.command()
 def revoke(peer: PeerName, data_set: Annotated[str, Option("--dataset")], home: HomePath) -> None:
     """Passive: withdraw one grant."""
-    from hedgerow_passive.access import grants
-
-    grants.revoke(passive_administration(home).state, peer, data_set)
+    passive_administration(home).granting.revoke(peer, data_set)
     print(f"{peer} may no longer use {data_set}.")
 
 
@@ -126,41 +130,40 @@ def remove(peer: PeerName, home: HomePath) -> None:
 @app.command("rotate-key")
 def rotate_key(peer: PeerName, home: HomePath) -> None:
     """Passive: replace a peer's OPRF keys, so that the lookups it has kept say nothing about later snapshots."""
-    from hedgerow_passive.access import grants
-
     with progress_bars() as progress:
-        rotated = grants.rotate_keys(passive_administration(home).state, peer, lambda done: progress("tags", done))
+        rotated = passive_administration(home).key_rotation.rotate(peer, progress)
     print(f"Rotated {peer}'s key for: {', '.join(rotated) or 'nothing, since it has no grant'}.")
 
 
 @app.command("list")
 def list_peers(home: HomePath, as_json: AsJson = False) -> None:
     """Show the peers and, at a passive party, their grants."""
-    admin = administration(home)
     rows: list[dict[str, object]] = []
-    for peer in admin.peers():
-        if admin.home.is_active:
+    if Home.open(home).is_active:
+        for peer in administration(home).peers():
             rows.append({"peer": peer.name, "address": peer.address, "fingerprint": peer.fingerprint})
-            continue
-        from hedgerow_passive.access import grants, quota
-
-        held = [
-            {
-                "data_set": grant.data_set,
-                "columns": grant.column_names if as_json else len(grant.column_names),
-                "expires": grant.expires,
-                "tags": grants.tags_state(passive_administration(home).state, grant),
-            }
-            for grant in grants.every(passive_administration(home).state)
-            if grant.peer == peer.name
-        ]
-        for one in held or [dict.fromkeys(["data_set", "columns", "expires", "tags"])]:
-            rows.append(
-                {
-                    "peer": peer.name,
-                    **one,
-                    **vars(quota.of(passive_administration(home).state, peer.name)),
-                    "fingerprint": peer.fingerprint,
-                }
-            )
+    else:
+        for status in passive_administration(home).peer_overview.all():
+            rows += _grant_rows(status, as_json)
     print_rows(rows, as_json, "No peers. Add one with `hedgerow peer add`.")
+
+
+def _grant_rows(status: "PeerStatus", as_json: bool) -> list[dict[str, object]]:
+    """A row for each grant, or one with blanks for a peer that has none. Only JSON has room for columns' names."""
+    blank: dict[str, object] = {
+        "peer": status.peer.name,
+        "data_set": None,
+        "columns": None,
+        "expires": None,
+        "tags": None,
+        "daily_ids": status.quota.daily_ids,
+        "live_ids": status.quota.live_ids,
+        "fingerprint": status.peer.fingerprint,
+    }
+    rows = []
+    for held in status.grants:
+        row = blank | vars(held)
+        if not as_json:
+            row["columns"] = len(held.columns)
+        rows.append(row)
+    return rows or [blank]

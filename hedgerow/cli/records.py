@@ -1,7 +1,7 @@
 """What has been asked and served."""
 
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
@@ -10,6 +10,8 @@ from hedgerow.cli.output import print_json_list, print_rows, remark, table
 from hedgerow_common import clock
 
 app = Typer()
+
+_USUAL_RECORDS = 1_000
 
 
 @app.command()
@@ -32,19 +34,27 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Passive: the record of peers' requests."""
-    from hedgerow_passive.access.audit import Record, records
-
-    most = last or (None if person or since else 1_000)
-    day = clock.check_day(since, "--since") if since else ""
-    pages = records(passive_administration(home).state, person, peer, day, most)
-    first = next(pages, [])
-    if len(first) == most and not last:
+    most = last
+    if not (last or person or since):
+        most = _USUAL_RECORDS
+    first_day = ""
+    if since:
+        first_day = clock.check_day(since, "--since")
+    pages = passive_administration(home).audit(person, peer, first_day, most)
+    first_page = next(pages, [])
+    if len(first_page) == most and not last:
         remark(f"These are the latest {most:,} requests. --since or --last gives more.")
+    pages = chain([first_page], pages)
     if as_json:
-        print_json_list(record.as_dict() for page in chain([first], pages) for record in page)
+        print_json_list(record.as_dict() for page in pages for record in page)
         return
-    for page in chain([first], pages):
-        rows = [{**found, "columns": len(found["columns"]) or None} for found in map(Record.as_dict, page)]
-        print(table(rows, "No request disclosed this person's buckets." if person else "No requests."))
+    if_empty = "No request disclosed this person's buckets." if person else "No requests."
+    for page in pages:
+        print(table([_with_column_count(record.as_dict()) for record in page], if_empty))
     if person:
         print("Membership tests are blind: they show only as counts, in `hedgerow usage`.")
+
+
+def _with_column_count(record: dict[str, Any]) -> dict[str, Any]:
+    """In place of their names, for which a table has no room."""
+    return {**record, "columns": len(record["columns"]) or None}

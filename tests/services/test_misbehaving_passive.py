@@ -13,7 +13,7 @@ from hedgerow_common.v1 import split_service_pb2 as pb
 from hedgerow_common.v1.split_service_pb2_grpc import add_SplitServiceServicer_to_server
 from hedgerow_passive.api.server import guarded_server
 from hedgerow_passive.api.split_service import SplitService
-from hedgerow_passive.store.state import State
+from hedgerow_passive.app.passive_service import PassiveService
 from tests.support.tables import as_rows
 
 MEBIBYTE = bytes(limits.PART_BYTES)
@@ -23,7 +23,7 @@ class Liar:
     """The real service, run in this process, with its replies to one RPC passed through `spoil`."""
 
     def __init__(self, home):
-        self.rpc, self.spoil, self._honest = None, None, SplitService(State(home))
+        self.rpc, self.spoil, self._honest = None, None, SplitService(PassiveService(home).answering)
 
     def __getattr__(self, rpc):
         def answer(request, context):
@@ -37,7 +37,7 @@ class Liar:
 def liar(own_market):
     shop = own_market.shop
     shop.stop()
-    server, made = guarded_server(State(shop.home))[0], Liar(shop.home)
+    server, made = guarded_server(shop.home, PassiveService(shop.home))[0], Liar(shop.home)
     add_SplitServiceServicer_to_server(made, server)
     server.start()
     yield made

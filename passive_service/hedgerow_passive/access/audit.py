@@ -2,94 +2,77 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
 
 from hedgerow_common.psi import digests
 from hedgerow_common.psi.digests import Digests
 from hedgerow_common.tables.values.id_rules import IdRule
 from hedgerow_common.tables.values.ids import digest_id
-from hedgerow_passive.store.state import State
+from hedgerow_passive.data_sets.cut_table import CutTables
+from hedgerow_passive.store.audit_table import AuditTable, Record
+from hedgerow_passive.store.keys import Keys
 
 _DIGESTS_A_BLOB = 65_536
 _FREE_RECORDS_A_MINUTE = 120
-_RECORDS_A_PAGE = 5_000
 
 
-@dataclass
-class Record:
-    time: str
-    peer: str
-    rpc: str
-    request_id: str = ""
-    data_set: str = ""
-    snapshot: str = ""
-    columns: str = "[]"  # a JSON list of names
-    ids_tested: int = 0
-    rows_named: int = 0
-    rows_served: int = 0
-    outcome: str = "OK"
-    requests: int = 1  # with the further questions about a list of rows, or the repeats that were folded in
+class AuditLog:
+    def __init__(self, table: AuditTable, cut_tables: CutTables, keys: Keys) -> None:
+        self._table = table
+        self._cut_tables = cut_tables
+        self._key = keys.for_records()
+        self._cached_names = lru_cache(maxsize=64)(self._names)
+        # For each of the last two minutes, how many records that cost no quota each peer has caused.
+        self._free_records_in: Callable[[str], Counter[str]] = lru_cache(maxsize=2)(lambda minute: Counter())
 
-    def as_dict(self) -> dict[str, Any]:
-        return {**vars(self), "columns": json.loads(self.columns)}
+    def write(self, record: Record) -> int:
+        """Gives the record's number."""
+        return self._table.add(record, self._fold(record))
 
+    def write_disclosure(self, number: int, id_rule: IdRule, people: Digests) -> None:
+        """Note whose buckets a record's request is given."""
+        for start in range(0, len(people), _DIGESTS_A_BLOB):
+            keyed = digests.keyed(self._key, people[start : start + _DIGESTS_A_BLOB])
+            self._table.add_disclosure(number, id_rule, keyed.tobytes())
 
-def write(state: State, record: Record) -> int:
-    """Requests that cost no quota could fill the disk, so a flood of them is counted in one record for each kind."""
-    folded = None
-    if not record.ids_tested and not record.rows_named:
-        written = _written_in(minute := record.time[:16])
+    def count_question(self, number: int) -> None:
+        """A further question about the rows that a record's request listed."""
+        self._table.count_request(number)
+
+    def set_outcome(self, number: int, outcome: str) -> None:
+        self._table.set_outcome(number, outcome)
+
+    def column_names(self, cut_table: str, columns: Sequence[int]) -> str:
+        """In the form that a record keeps them in."""
+        return self._cached_names(cut_table, tuple(columns))
+
+    def pages(self, person: str | None, peer: str | None, since: str, last: int | None) -> Iterator[list[Record]]:
+        """Oldest first. With `person`, only the requests that disclosed that id's buckets."""
+        numbers = None
+        if person is not None:
+            numbers = self._table.disclosing(self._keyed_digests(person))
+        return self._table.pages(numbers, peer, since, last)
+
+    def _fold(self, record: Record) -> str | None:
+        """Requests that cost no quota could fill the disk, so a flood of them is counted in one record of each kind."""
+        if not record.is_free:
+            return None
+        minute = record.time[:16]
+        written = self._free_records_in(minute)
         written[record.peer] += 1
-        if written[record.peer] > _FREE_RECORDS_A_MINUTE:
-            folded = " ".join([minute, record.peer, record.rpc, record.data_set, record.outcome])
-    statement = """INSERT INTO audit VALUES (NULL, ?,?,?,?,?,?,?,?,?,?,?,?, ?)
-                   ON CONFLICT (folded) WHERE folded NOT NULL DO UPDATE SET requests = requests + 1 RETURNING id"""
-    return int(state.database.all(statement, *vars(record).values(), folded)[0][0])
+        if written[record.peer] <= _FREE_RECORDS_A_MINUTE:
+            return None
+        return " ".join([minute, record.peer, record.rpc, record.data_set, record.outcome])
 
+    def _names(self, cut_table: str, columns: tuple[int, ...]) -> str:
+        names = self._cut_tables.get(cut_table).names
+        return json.dumps([names[number] for number in columns])
 
-@lru_cache(maxsize=2)
-def _written_in(minute: str) -> Counter[str]:
-    return Counter()
-
-
-def count_question(state: State, record: int) -> None:
-    state.database.run("UPDATE audit SET requests = requests + 1 WHERE id = ?", record)
-
-
-def write_disclosure(state: State, record: int, id_rule: IdRule, people: Digests) -> None:
-    for start in range(0, len(people), _DIGESTS_A_BLOB):
-        keyed = digests.keyed(state.record_key, people[start : start + _DIGESTS_A_BLOB])
-        state.database.run("INSERT INTO disclosures VALUES (?, ?, ?)", record, id_rule, keyed.tobytes())
-
-
-def set_outcome(state: State, record: int, outcome: str) -> None:
-    state.database.run("UPDATE audit SET outcome = ? WHERE id = ?", outcome, record)
-
-
-def records(state: State, person: str | None, peer: str | None, since: str, last: int | None) -> Iterator[list[Record]]:
-    """In pages, oldest first. With `person`, only the requests that disclosed that id's buckets."""
-    condition = "time >= ? AND peer = coalesce(?, peer)"
-    values: list[object] = [since, peer]
-    if person is not None:
-        condition += " AND id IN (SELECT value FROM json_each(?))"
-        values.append(json.dumps(_disclosing(state, person)))
-    newest = f"SELECT id FROM audit WHERE {condition} ORDER BY id DESC LIMIT ?"
-    first, end = state.database.all(f"SELECT min(id), max(id) FROM ({newest})", *values, last or -1)[0]
-    page = f"SELECT * FROM audit WHERE id BETWEEN ? AND ? AND {condition} ORDER BY id LIMIT {_RECORDS_A_PAGE}"
-    while rows := state.database.all(page, first, end, *values):
-        yield [Record(*row[1:-1]) for row in rows]
-        first = rows[-1]["id"] + 1
-
-
-def _disclosing(state: State, person: str) -> list[int]:
-    """The numbers of the records."""
-    query = "SELECT record FROM disclosures WHERE 0"
-    values: list[object] = []
-    for rule in IdRule:
-        if digest := digest_id(person, rule):
-            query += " OR (id_rule = ? AND instr(keyed_digests, ?))"
-            values += [rule, digests.keyed(state.record_key, digests.from_bytes(digest)).tobytes()]
-    return [row[0] for row in state.database.all(query, *values)]
+    def _keyed_digests(self, person: str) -> dict[IdRule, bytes]:
+        keyed = {}
+        for rule in IdRule:
+            digest = digest_id(person, rule)
+            if digest:
+                keyed[rule] = digests.keyed(self._key, digests.from_bytes(digest)).tobytes()
+        return keyed

@@ -1,7 +1,5 @@
 """The passive party's process."""
 
-from functools import partial
-
 import grpc
 
 from hedgerow_common import limits
@@ -12,46 +10,41 @@ from hedgerow_common.runtime.cluster import runner_for
 from hedgerow_common.storage.home import Home
 from hedgerow_common.v1.split_service_pb2_grpc import add_SplitServiceServicer_to_server
 from hedgerow_common.warm_up import warm_exchange
-from hedgerow_passive.access import callers, erasure
-from hedgerow_passive.access.quota import GuessWatch
-from hedgerow_passive.access.requests import Request, close_snapshots
-from hedgerow_passive.api.split_service import SplitService
-from hedgerow_passive.data_sets import catalogue, snapshots
-from hedgerow_passive.data_sets.tagger import Tagger
-from hedgerow_passive.store.state import State
+from hedgerow_passive.api.split_service import SplitService, peer_call
+from hedgerow_passive.app.passive_service import PassiveService
 
 
 def serve(home: Home) -> None:
+    """Answer peers until the process is told to stop."""
     with runner_for(home.settings):  # a cluster that cannot be reached is better found now
-        state = State(home)
+        service = PassiveService(home)
     with sole_service(home):
-        snapshots.sweep_if_idle(state)
-        erasure.drop_placeholders(state)
-        server, gate = guarded_server(state)
-        add_SplitServiceServicer_to_server(SplitService(state), server)
-        tagger = Tagger(state)
-        chores = [Chore(work) for work in (gate.look, tagger.look, GuessWatch(state).look, close_snapshots)]
-        chores.append(Chore(partial(snapshots.sweep_if_idle, state), 5))
+        service.tidy_up()
+        server, gate = guarded_server(home, service)
+        add_SplitServiceServicer_to_server(SplitService(service.answering), server)
+        chores = [
+            Chore(gate.look),
+            Chore(service.tagger.look),
+            Chore(service.guess_watch.look),
+            Chore(service.close_snapshots),
+            Chore(service.sweep, 5),
+        ]
         try:
-            tagger.look()
+            service.tagger.look()
             warm_exchange()
             serve_until_stopped(
-                home,
-                state.database,
-                server,
-                "hedgerow.v1.SplitService",
-                chores,
-                is_ready=partial(catalogue.can_serve, state),
+                home, service.database, server, "hedgerow.v1.SplitService", chores, is_ready=service.can_serve
             )
         finally:
-            tagger.stop()
+            service.tagger.stop()
 
 
-def guarded_server(state: State) -> tuple[grpc.Server, Gate]:
+def guarded_server(home: Home, service: PassiveService) -> tuple[grpc.Server, Gate]:
+    """A server without handlers, whose gate admits only peers and the operator, and audits those it turns away."""
     gate = Gate(
-        partial(callers.peer_or_operator, state),
+        service.callers.peer_or_operator,
         limits.MAX_PEER_CALLS,
         limits.MAX_PEER_CALLS_A_SECOND,
-        on_refusal=lambda call, error: Request(state, call).refused(error),
+        on_refusal=lambda call, error: service.answering.record_refusal(peer_call(call), error),
     )
-    return build_server(state.home, partial(callers.trusted, state), gate), gate
+    return build_server(home, service.callers.trusted_authorities, gate), gate

@@ -1,203 +1,146 @@
-"""SplitService."""
+"""SplitService. A request is decoded and answered inside `Answering.request`, so that any failure is audited."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_common import limits
-from hedgerow_common.errors import ConflictError, LimitError, ProtocolError, StaleError, UnavailableError
-from hedgerow_common.psi import kkrt, oprf
-from hedgerow_common.psi.digests import DIGEST_BYTES
+from hedgerow_common.errors import ConflictError, ProtocolError
 from hedgerow_common.rpc import parts
 from hedgerow_common.rpc.gate import Call, first
 from hedgerow_common.rpc.transport import PROTOCOL_VERSION
 from hedgerow_common.v1 import split_service_pb2 as pb
 from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceServicer
-from hedgerow_passive.access import audit, callers, grants
-from hedgerow_passive.access.requests import Access, Request, request
-from hedgerow_passive.data_sets import catalogue, cut_table
-from hedgerow_passive.data_sets.tags import Tags
-from hedgerow_passive.exchanges.listing import Listing
-from hedgerow_passive.store.state import State
+from hedgerow_passive.access.peer_request import PeerCall, PeerRequest
+from hedgerow_passive.api import decoding, encoding
+from hedgerow_passive.app.answering import Answering
+from hedgerow_passive.exchanges import membership, node_answers
+from hedgerow_passive.exchanges.row_list import RowList
+
+Reserve = Callable[[int], None]  # is told a size in bytes, before so much memory is taken
+
+
+def peer_call(call: Call) -> PeerCall:
+    return PeerCall(call.rpc, call.caller_name, call.certificate)
 
 
 class SplitService(SplitServiceServicer):
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, answering: Answering) -> None:
+        self._answering = answering
 
     def ListDataSets(self, asked: pb.ListDataSetsRequest, call: Call) -> pb.ListDataSetsResponse:
-        with request(self._state, call) as current:
-            peer = callers.peer(self._state, call.certificate)
-            audit.write(self._state, current.record)
-            granted = [g.data_set for g in grants.every(self._state) if g.peer == peer.name and not g.expired]
-            return pb.ListDataSetsResponse(data_sets=granted, protocol_version=PROTOCOL_VERSION)
+        with self._answering.request(peer_call(call)) as request:
+            return pb.ListDataSetsResponse(data_sets=request.granted_data_sets(), protocol_version=PROTOCOL_VERSION)
 
     def DescribeDataSet(self, asked: pb.DescribeDataSetRequest, call: Call) -> pb.DescribeDataSetResponse:
-        with request(self._state, call) as current:
-            if asked.protocol_version != PROTOCOL_VERSION:
-                raise ConflictError(
-                    f"Protocol version mismatch: the passive party speaks version {PROTOCOL_VERSION} and the active "
-                    f"party {asked.protocol_version}. Upgrade the older side."
-                )
-            access = current.authorise(asked.selection)
-            description = self._describe(access)
-            current.spend(access)
-            return description
-
-    def _describe(self, access: Access) -> pb.DescribeDataSetResponse:
-        data_set, stored = access.data_set, list(access.snapshots.values())
-        tags = access.grant.tags(access.current)
-        description = pb.DescribeDataSetResponse(
-            cut_table=access.cut_table,
-            id_rule=data_set.id_rule,
-            snapshots=[pb.Snapshot(id=snapshot.id, rows=snapshot.rows, as_of=snapshot.as_of) for snapshot in stored],
-            tags_version=tags.version if tags.ready else None,
-            erasures=data_set.erasures,
-            grant_ends=access.grant.expires,
-        )
-        columns = cut_table.load(self._state, access.cut_table).columns
-        public = catalogue.published(self._state, data_set, access.cut_table)
-        for number in sorted(access.grant.numbers(self._state, access.cut_table)):
-            cuts, epsilon, (name, about) = columns[number].cuts, columns[number].disclosure.epsilon, public[number]
-            description.columns.add(
-                number=number, name=name, description=about, size=cuts.size, ordered=cuts.ordered, epsilon=epsilon
-            )
-        return description
+        with self._answering.request(peer_call(call)) as request:
+            _check_version(asked.protocol_version)
+            description = self._answering.describe(request, decoding.selection(asked.selection))
+            return encoding.description(description)
 
     def GetTags(self, asked: pb.GetTagsRequest, call: Call) -> Iterator[pb.GetTagsResponse]:
-        with request(self._state, call) as current, _large(call):
-            access, tags = _ready_tags(current, asked.selection)
-            try:
-                added, change = tags.sorted(), tags.change_since(asked.held_version)
-            except FileNotFoundError:
-                raise StaleError("The tags have just been replaced.") from None
-            removed = np.empty(0, "<u4")
-            if change:
-                added, removed = added[change[1]], np.flatnonzero(~change[0]).astype("<u4")
-            current.spend(access)
-            head = pb.GetTagsResponse(
-                version=tags.version, is_change=bool(change), added_count=len(added), removed_count=len(removed)
-            )
-            responses = chain(
-                [head],
-                (pb.GetTagsResponse(added=piece) for piece in parts.pieces(added)),
-                (pb.GetTagsResponse(removed=piece) for piece in parts.pieces(removed)),
-            )
-            for response in current.sending(responses, 1 + parts.piece_count(added) + parts.piece_count(removed)):
-                current.confirm(access, asked.selection)
-                yield response
+        with self._answering.request(peer_call(call)) as request, _large_request(call):
+            update = membership.tag_update(request, decoding.selection(asked.selection), asked.held_version)
+            yield from request.confirming(encoding.tag_messages(update), encoding.tag_message_count(update))
 
     def Evaluate(self, stream: Iterator[pb.EvaluateRequest], call: Call) -> Iterator[pb.EvaluateResponse]:
+        caller = peer_call(call)
         for asked in stream:
-            with request(self._state, call) as current:
-                access, tags = _ready_tags(current, asked.selection)
-                count, spare = divmod(len(asked.blinded), oprf.ELEMENT_BYTES)
-                if spare or not count:
-                    raise ProtocolError(f"Send one or more elements of {oprf.ELEMENT_BYTES} bytes.")
-                if count > limits.MAX_EVALUATE_IDS:
-                    raise LimitError(f"One request may test at most {limits.MAX_EVALUATE_IDS:,} ids.")
-                current.spend(access, tested=count)
-                evaluated = oprf.evaluate(tags.key, asked.blinded)
-                current.answered = True
-                yield pb.EvaluateResponse(evaluated=evaluated, tags_version=tags.version, snapshot=tags.snapshot.id)
+            with self._answering.request(caller) as request:
+                answer = membership.evaluate(request, decoding.selection(asked.selection), asked.blinded)
+                yield pb.EvaluateResponse(
+                    evaluated=answer.elements, tags_version=answer.tags_version, snapshot=answer.snapshot
+                )
 
     def Intersect(self, stream: Iterator[pb.IntersectRequest], call: Call) -> Iterator[pb.IntersectResponse]:
-        with request(self._state, call) as current, call.holding("intersections", limits.MAX_PEER_INTERSECTIONS):
+        with (
+            self._answering.request(peer_call(call)) as request,
+            call.holding("intersections", limits.MAX_PEER_INTERSECTIONS),
+        ):
             opening = first(stream)
-            access = current.authorise(opening.selection)
-            held = current.snapshot(access, opening.selection).digests
-            if not kkrt.bins_for(1) <= opening.bins <= kkrt.bins_for(limits.MAX_BULK_IDS):
-                raise LimitError(f"An intersection has the bins for 1 to {limits.MAX_BULK_IDS:,} ids.")
-            current.spend(access, tested=opening.bins)
-            frames = kkrt.answer(held, opening.bins, lambda: first(stream).frame)
-            for frame in current.sending(frames, kkrt.frames_in_answer(len(held))):
-                current.confirm(access, opening.selection)
+            selection = decoding.selection(opening.selection)
+            for frame in membership.intersect(request, selection, opening.bins, lambda: first(stream).frame):
                 yield pb.IntersectResponse(frame=frame)
 
     def GetSplitSets(self, stream: Iterator[pb.GetSplitSetsRequest], call: Call) -> Iterator[pb.GetSplitSetsResponse]:
-        def answer(listing: Listing, asked: pb.GetSplitSetsRequest, reserve: "_Reserve") -> NDArray[np.uint8]:
-            return listing.split_sets(asked.node_info, reserve) if asked.HasField("node_info") else listing.buckets
-
-        return (pb.GetSplitSetsResponse(buckets=piece) for piece in self._converse(call, stream, answer))
+        return (pb.GetSplitSetsResponse(buckets=piece) for piece in self._about_rows(stream, call, _split_sets))
 
     def GetBranches(self, stream: Iterator[pb.GetBranchesRequest], call: Call) -> Iterator[pb.GetBranchesResponse]:
-        def answer(listing: Listing, asked: pb.GetBranchesRequest, _: "_Reserve") -> NDArray[np.uint8]:
-            return listing.branches(asked.query) if asked.HasField("query") else listing.buckets
+        return (pb.GetBranchesResponse(branches=piece) for piece in self._about_rows(stream, call, _branches))
 
-        return (pb.GetBranchesResponse(branches=piece) for piece in self._converse(call, stream, answer))
-
-    def _converse(
+    def _about_rows(
         self,
-        call: Call,
         stream: Iterator[parts.Request],
-        answer: Callable[[Listing, parts.Request, "_Reserve"], NDArray[np.uint8]],
+        call: Call,
+        answer: Callable[[RowList, parts.Request, Reserve], NDArray[np.uint8]],
     ) -> Iterator[bytes]:
-        listing = None
+        """The pieces of each answer. A request with a selection lists rows, and those after it ask about the same."""
+        caller = peer_call(call)
+        rows = None
         for asked in stream:
             lists_rows = asked.HasField("selection")
-            with request(self._state, call, quiet=not lists_rows) as current, _Reserve(call) as reserve:
+            with self._answering.request(caller, quiet=not lists_rows) as request, _LargePlace(call) as place:
                 if asked.more:
-                    reserve(limits.question_bytes(0))
+                    place.reserve(limits.question_bytes(0))
                 if lists_rows:
-                    listing = _list_rows(current, asked, stream)
-                elif listing:
-                    parts.join(asked, stream, listing.question_bytes)
-                    listing.resume(current)
+                    rows = self._list_rows(request, asked, stream)
+                elif rows is not None:
+                    parts.join(asked, stream, rows.question_bytes)
+                    rows.admit_question(request)
                 else:
                     raise ProtocolError("A stream begins with a selection and its rows.")
-                yield from _confirmed(answer(listing, asked, reserve), listing, current)
+                yield from _in_pieces(answer(rows, asked, place.reserve), rows, request)
             del asked  # an idle stream holds only its list of rows
 
+    def _list_rows(self, request: PeerRequest, asked: parts.Request, stream: Iterator[parts.Request]) -> RowList:
+        selection = decoding.selection(asked.selection)
+        if asked.more:
+            with self._answering.receiving_rows(request, selection) as most_bytes:
+                parts.join(asked, stream, most_bytes)
+        return self._answering.list_rows(request, selection, asked.rows)
 
-class _Reserve(ExitStack):
+
+def _check_version(theirs: int) -> None:
+    if theirs != PROTOCOL_VERSION:
+        raise ConflictError(
+            f"Protocol version mismatch: the passive party speaks version {PROTOCOL_VERSION} and the active "
+            f"party {theirs}. Upgrade the older side."
+        )
+
+
+def _split_sets(rows: RowList, asked: pb.GetSplitSetsRequest, reserve: Reserve) -> NDArray[np.uint8]:
+    if not asked.HasField("node_info"):
+        return rows.buckets
+    info = decoding.node_info(asked.node_info, *rows.buckets.shape)
+    return node_answers.split_sets(rows.buckets, info, reserve)
+
+
+def _branches(rows: RowList, asked: pb.GetBranchesRequest, _: Reserve) -> NDArray[np.uint8]:
+    if not asked.HasField("query"):
+        return rows.buckets
+    query = decoding.branch_query(asked.query, *rows.buckets.shape)
+    return node_answers.branches(rows.buckets, query)
+
+
+def _in_pieces(answer: NDArray[np.uint8], rows: RowList, request: PeerRequest) -> Iterator[bytes]:
+    return rows.confirming(request, parts.pieces(answer), parts.piece_count(answer))
+
+
+def _large_request(call: Call) -> AbstractContextManager[None]:
+    return call.holding("large requests", limits.MAX_PEER_LARGE_REQUESTS)
+
+
+class _LargePlace(ExitStack):
     """Takes one of the caller's few places for large requests, if it is told of a size that needs one."""
 
     def __init__(self, call: Call) -> None:
         super().__init__()
-        self._call, self._holds = call, False
+        self._call = call
+        self._is_taken = False
 
-    def __call__(self, size: int) -> None:
-        if size > limits.PART_BYTES and not self._holds:
-            self.enter_context(_large(self._call))
-            self._holds = True
-
-
-def _large(call: Call) -> AbstractContextManager[None]:
-    return call.holding("large requests", limits.MAX_PEER_LARGE_REQUESTS)
-
-
-def _list_rows(current: Request, asked: parts.Request, stream: Iterator[parts.Request]) -> Listing:
-    selection = pb.Selection.FromString(asked.selection.SerializeToString())  # a copy, which outlives the rows
-    if asked.more:
-        access = current.authorise(selection)
-        most = min(current.snapshot(access, selection).rows, access.quota.remaining(current.state, current.is_bulk))
-        try:
-            parts.join(asked, stream, DIGEST_BYTES * most + limits.question_bytes(most))
-        except LimitError:
-            access.quota.check(current.state, most + 1, current.is_bulk)
-            raise
-    # After the last part has come, which a peer can put off.
-    access = current.authorise(selection)
-    return Listing(current, access, current.snapshot(access, selection), selection, asked.rows)
-
-
-def _confirmed(answer: NDArray[np.uint8], listing: Listing, current: Request) -> Iterator[bytes]:
-    if not answer.size:
-        raise ProtocolError("The request asks about nothing.")
-    for number, piece in enumerate(current.sending(parts.pieces(answer), parts.piece_count(answer))):
-        if number:
-            listing.confirm(current)
-        yield piece
-
-
-def _ready_tags(current: Request, selection: pb.Selection) -> tuple[Access, Tags]:
-    access = current.authorise(selection)
-    tags = access.grant.tags(current.snapshot(access, selection))
-    if tags.snapshot.id != access.current.id:
-        raise StaleError("Only the current snapshot has tags.")
-    if not tags.ready:
-        raise UnavailableError(f"The tags of {access.data_set.name} are only {tags.state}. Try again later.")
-    return access, tags
+    def reserve(self, size: int) -> None:
+        if size > limits.PART_BYTES and not self._is_taken:
+            self.enter_context(_large_request(self._call))
+            self._is_taken = True

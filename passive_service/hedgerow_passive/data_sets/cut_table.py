@@ -1,7 +1,6 @@
 """The cut table: the passive party's share of every model trained on a data set."""
 
 import hmac
-import json
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -15,7 +14,8 @@ from hedgerow_common.tables.buckets.cuts import Cuts, cut
 from hedgerow_common.tables.reader import kind_of
 from hedgerow_common.tables.values.columns import Kind, name_key
 from hedgerow_passive.data_sets.disclosure import Disclosure
-from hedgerow_passive.store.state import State
+from hedgerow_passive.store.data_set_table import DataSetTable
+from hedgerow_passive.store.keys import Keys
 
 
 @dataclass(frozen=True)
@@ -44,42 +44,51 @@ class CutTable:
     def written(self) -> dict[str, str]:
         return {column.cuts.name: column.written for column in self.columns if column.written}
 
-    def store(self, state: State, data_set: str) -> None:
-        columns = json.dumps([asdict(column) for column in self.columns])
-        state.database.run("INSERT INTO cut_tables VALUES (NULL, ?, ?, ?)", self.id, data_set, columns)
 
+class CutTables:
+    def __init__(self, data_sets: DataSetTable, keys: Keys) -> None:
+        self._data_sets = data_sets
+        self._keys = keys
+        self._cached = lru_cache(maxsize=64)(self._read)  # a cut table never changes
 
-def make(
-    state: State,
-    values_of: Callable[[str], pa.ChunkedArray],
-    disclosures: Mapping[str, Disclosure],
-    written: Mapping[str, str],
-) -> CutTable:
-    def cut_column(_: None, name: str) -> CutColumn:
-        values, disclosure, key = values_of(name), disclosures[name], state.key("categories", name_key(name))
+    def get(self, cut_table: str) -> CutTable:
+        return self._cached(cut_table)
+
+    def make(
+        self,
+        values_of: Callable[[str], pa.ChunkedArray],
+        disclosures: Mapping[str, Disclosure],
+        written: Mapping[str, str],
+    ) -> CutTable:
+        """Cut each column that `disclosures` names. Nothing is stored until `add`."""
+
+        def cut_column(_: None, name: str) -> CutColumn:
+            cuts = self._cut(name, values_of(name), disclosures[name])
+            return CutColumn(cuts, disclosures[name], written.get(name))
+
+        columns = threads()(cut_column, None, sorted(disclosures, key=name_key))
+        return CutTable(uuid.uuid4().hex[:16], tuple(columns))
+
+    def add(self, data_set: str, cut_table: CutTable) -> None:
+        """It becomes the one that new models are trained on."""
+        self._data_sets.add_cut_table(data_set, cut_table.id, [asdict(column) for column in cut_table.columns])
+
+    def _cut(self, name: str, values: pa.ChunkedArray, disclosure: Disclosure) -> Cuts:
+        key = self._keys.for_categories(name_key(name))
 
         def order(category: str) -> bytes:
             return hmac.digest(key, category.encode(), "sha256")
 
         cuts = cut(name, kind_of(values), values, disclosure.buckets, disclosure.min_bucket, order, disclosure.codes)
         # A rare value may be one person's, and erasure could not reach it here.
-        return CutColumn(replace(cuts, rare=()), disclosure, written.get(name))
+        return replace(cuts, rare=())
 
-    columns = threads()(cut_column, None, sorted(disclosures, key=name_key))
-    return CutTable(uuid.uuid4().hex[:16], tuple(columns))
-
-
-@lru_cache(maxsize=64)
-def load(state: State, cut_table: str) -> CutTable:
-    row = state.database.one("SELECT columns FROM cut_tables WHERE id = ?", cut_table)
-    if row is None:
-        raise StaleError("The data set has just changed. Try again.")
-    columns = (
-        CutColumn(Cuts.from_dict(c["cuts"]), Disclosure(**c["disclosure"]), c["written"]) for c in json.loads(row[0])
-    )
-    return CutTable(cut_table, tuple(columns))
-
-
-def delete(state: State, cut_table: str) -> None:
-    """With its snapshots."""
-    state.database.run("DELETE FROM cut_tables WHERE id = ?", cut_table)
+    def _read(self, cut_table: str) -> CutTable:
+        stored = self._data_sets.cut_columns(cut_table)
+        if stored is None:
+            raise StaleError("The data set has just changed. Try again.")
+        columns = [
+            CutColumn(Cuts.from_dict(column["cuts"]), Disclosure(**column["disclosure"]), column["written"])
+            for column in stored
+        ]
+        return CutTable(cut_table, tuple(columns))

@@ -21,13 +21,13 @@ class Disclosure:
 
     def __post_init__(self) -> None:
         if not 2 <= self.buckets <= MAX_BUCKETS:
-            raise InputError(f"--buckets must be from 2 to {MAX_BUCKETS}.")
+            raise InputError(f"`buckets` must be from 2 to {MAX_BUCKETS}.")
         if not 1 <= self.min_bucket < 2**31:
-            raise InputError("--min-bucket must be a count of at least 1.")
+            raise InputError("`min_bucket` must be a count of at least 1.")
         if self.epsilon is not None and not 0 < self.epsilon < math.inf:
-            raise InputError("--epsilon must be a number above 0, or `none`.")
+            raise InputError("`epsilon` must be a number above 0, or `none`.")
         if len(self.codes) > MAX_CODES:
-            raise InputError(f"Give --code at most {MAX_CODES:,} times.")
+            raise InputError(f"Give `codes` at most {MAX_CODES:,} times.")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Choices:
 
     every: Mapping[str, Any] = field(default_factory=dict)
     single: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @property
+    def columns_with_codes(self) -> list[str]:
+        return [name for name, changes in self.single.items() if "codes" in changes]
 
     def applied(self, before: Mapping[str, Disclosure]) -> dict[str, Disclosure]:
         after = {name: replace(disclosure, **self.every) for name, disclosure in before.items()}
@@ -52,8 +56,10 @@ def resolve(typed: Iterable[str], columns: Iterable[str]) -> list[str]:
     names = []
     for name in typed:
         if name_key(name) not in known:
+            message = f"{name!r} is not one of the data set's columns."
             nearest = difflib.get_close_matches(name_key(name), known, n=1, cutoff=0)
-            hint = f" The nearest is {known[nearest[0]]!r}." if nearest else ""
-            raise InputError(f"{name!r} is not one of the data set's columns.{hint}")
+            if nearest:
+                message += f" The nearest is {known[nearest[0]]!r}."
+            raise InputError(message)
         names.append(known[name_key(name)])
     return names

@@ -1,17 +1,12 @@
-"""From a table to a served snapshot. A load that fails at any point leaves what was serving untouched."""
+"""From a table to a snapshot's files, in three steps: read, cut and write. None of them changes what is served."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
 from hedgerow_common import clock
-from hedgerow_common.errors import ConflictError, InputError
-from hedgerow_common.names import check_name
-from hedgerow_common.psi import digests
+from hedgerow_common.errors import InputError
 from hedgerow_common.runtime.runner import threads
 from hedgerow_common.tables.buckets.cuts import codes_that_share
 from hedgerow_common.tables.buckets.novelty import Novelty
@@ -19,15 +14,16 @@ from hedgerow_common.tables.reader import Table, kind_of, read_table
 from hedgerow_common.tables.sources.source import TableLike
 from hedgerow_common.tables.values.columns import Kind, name_key
 from hedgerow_common.tables.values.id_rules import IdRule
-from hedgerow_common.tables.values.ids import digest_ids
-from hedgerow_passive.access import erasure
-from hedgerow_passive.data_sets import catalogue, cut_table, noise, screening, snapshots
-from hedgerow_passive.data_sets.cut_table import CutColumn, CutTable
+from hedgerow_passive.data_sets import noise, screening
+from hedgerow_passive.data_sets.block_list import BlockList
+from hedgerow_passive.data_sets.cut_table import CutColumn, CutTable, CutTables
 from hedgerow_passive.data_sets.disclosure import Choices, Disclosure, resolve
-from hedgerow_passive.data_sets.snapshots import ColumnBuckets, LastUpdate, Snapshot, Written
-from hedgerow_passive.store.state import State
+from hedgerow_passive.data_sets.load import Load
+from hedgerow_passive.data_sets.snapshots import ColumnBuckets, Snapshots, Written
+from hedgerow_passive.store.data_set_table import DataSet
+from hedgerow_passive.store.keys import Keys
 
-Progress = Callable[[str, float], None]
+Progress = Callable[[str, float], None]  # is told a stage, and the share of it that is done
 
 
 @dataclass(frozen=True)
@@ -40,155 +36,91 @@ class Cutting:
     choices: Choices = field(default_factory=Choices)
 
 
-@dataclass(frozen=True)
-class Loaded:
-    data_set: str
-    cut_table: str
-    snapshot: str
-    current: bool
-    rows: int
-    blank_ids: int
-    forgotten: int
-    columns: list[dict[str, str]]
-    withheld: Mapping[str, str]
-    warnings: list[str]
-    joined: int | None = None  # after an update: people who are new, and who have gone
-    left: int | None = None
-    older_cut_tables: Sequence[str] = ()
+class Loader:
+    def __init__(self, cut_tables: CutTables, snapshots: Snapshots, block_list: BlockList, keys: Keys) -> None:
+        self._cut_tables = cut_tables
+        self._snapshots = snapshots
+        self._block_list = block_list
+        self._keys = keys
+
+    def read_first(self, name: str, source: TableLike, id_column: str, id_rule: IdRule, cutting: Cutting) -> Load:
+        """A new data set's table."""
+        table = _read_to_cut(source, id_column, cutting.columns or [], cutting, written=None)
+        return Load(name, id_rule, table, self._block_list)
+
+    def read_to_recut(self, data_set: DataSet, source: TableLike, cutting: Cutting, earlier: CutTable) -> Load:
+        """With each column's kind inferred afresh."""
+        table = _read_to_cut(source, data_set.id_column, cutting.columns or earlier.names, cutting, earlier.written)
+        return Load(data_set.name, data_set.id_rule, table, self._block_list)
+
+    def read_under(self, data_set: DataSet, source: TableLike, cuts: CutTable) -> Load:
+        """Only the cut table's columns, each as the kind that it has there."""
+        table = read_table(source, id_column=data_set.id_column, kinds=cuts.kinds, others=(), written=cuts.written)
+        return Load(data_set.name, data_set.id_rule, table, self._block_list)
+
+    def cut(self, load: Load, cutting: Cutting, earlier: Sequence[CutColumn] = ()) -> CutTable:
+        """A column keeps the settings that it had among the `earlier` ones, unless `cutting` changes them.
+
+        Also fills in the load's `withheld`, and adds to its `warnings`.
+        """
+        table = load.table
+        if _is_all(cutting.columns or []):
+            load.withheld = screening.withheld(table)
+        before = {name_key(column.cuts.name): column.disclosure for column in earlier}
+        shared = {
+            name: before.get(name_key(name), Disclosure()) for name in table.features if name not in load.withheld
+        }
+        if not shared:
+            raise InputError(f"{table.name} has no column to share, apart from ids and unique text.")
+        for name in resolve(cutting.choices.columns_with_codes, shared):
+            if kind_of(table.features[name]) != Kind.NUMBER:
+                raise InputError(f"`codes` names {name!r}, which is not a column of numbers.")
+        made = self._cut_tables.make(load.values, cutting.choices.applied(shared), table.written)
+        for column in made.columns:
+            load.warnings += codes_that_share(column.cuts, load.values(column.cuts.name), column.disclosure.codes)
+        return made
+
+    def write(self, load: Load, cuts: CutTable, as_of: str | None, progress: Progress) -> Written:
+        """Also fills in the load's `novelty`."""
+        load.novelty = {column.cuts.name: Novelty(column.cuts) for column in cuts.columns}
+
+        def bucket_column(_: None, column: CutColumn) -> ColumnBuckets:
+            return self._buckets(load, cuts.id, column)
+
+        def columns() -> Iterator[ColumnBuckets]:
+            for done, column in enumerate(threads()(bucket_column, None, cuts.columns), 1):
+                progress("buckets", done / len(cuts.columns))
+                yield column
+
+        return self._snapshots.write(cuts.id, load.ids, columns(), as_of, clock.now())
+
+    def _buckets(self, load: Load, cut_table: str, column: CutColumn) -> ColumnBuckets:
+        cuts = column.cuts
+        values = load.values(cuts.name)
+        buckets = load.novelty[cuts.name].place_all(values, cuts.name in load.table.booleans)[0]
+        exact = screening.is_exact(cuts, values, buckets)
+        counts = np.bincount(buckets, minlength=cuts.size).tolist()
+        buckets = buckets[load.order]
+        if column.disclosure.epsilon:
+            key = self._keys.for_noise(cut_table, cuts.name)
+            buckets = noise.randomised(key, load.ids, buckets, cuts.size, column.disclosure.epsilon)
+        return ColumnBuckets(buckets, exact, counts)
 
 
-def add(
-    state: State,
-    name: str,
-    source: TableLike,
-    id_column: str,
-    id_rule: IdRule,
-    cutting: Cutting,
-    as_of: str | None,
-    progress: Progress,
-) -> Loaded:
-    as_of = checked_day(as_of)
-    with snapshots.changing(state):
-        if check_name(name, "data set") in catalogue.names(state):
-            raise ConflictError(f"{name} already exists. Load new rows with `hedgerow dataset update`.")
-        load = Load(state, name, id_rule, read_to_cut(source, id_column, cutting, None), progress)
-        cuts = load.cut(cutting, None)
-        written = load.write(cuts, as_of)
-        with state.database.transaction():
-            state.database.run("INSERT INTO data_sets VALUES (?, ?, ?, 0)", name, load.table.id_column, id_rule)
-            cuts.store(state, name)
-            written.store(state, LastUpdate.NOTHING)
-        return load.report(written.snapshot, current=True)
-
-
-def checked_day(as_of: str | None) -> str | None:
-    if as_of is None:
-        return None
-    day = clock.check_day(as_of, "--as-of")
-    if date.fromisoformat(day) > date.fromisoformat(clock.today()) + timedelta(days=1):  # a day for time zones
-        raise InputError("--as-of is in the future. Give the day on which the table was true.")
-    return day
-
-
-def read_to_cut(source: TableLike, id_column: str, cutting: Cutting, earlier: CutTable | None) -> Table:
-    columns = cutting.columns or (earlier.names if earlier else [])
+def _read_to_cut(
+    source: TableLike, id_column: str, columns: Sequence[str], cutting: Cutting, written: dict[str, str] | None
+) -> Table:
     if not columns:
-        raise InputError("Name the columns to share with --columns, or give `all`.")
+        raise InputError("Name the columns to share with `columns`, or give `columns=all`.")
     return read_table(
         source,
         id_column=id_column,
-        others=None if list(columns) == ["all"] else columns,
+        others=None if _is_all(columns) else columns,
         drop=cutting.drop,
         categorical=cutting.categorical,
-        written=earlier.written if earlier else None,
+        written=written,
     )
 
 
-class Load:
-    """One table on its way in: its people in digest order, without blank ids and forgotten people."""
-
-    def __init__(self, state: State, name: str, id_rule: IdRule, table: Table, progress: Progress) -> None:
-        self.state, self.name, self.table, self.progress = state, name, table, progress
-        self.id_rule = id_rule
-        self.withheld: dict[str, str] = {}
-        self.warnings: list[str] = []
-        self.novelty: dict[str, Novelty] = {}
-        every, present = digest_ids(table.ids, id_rule)
-        forgotten = present & erasure.blocked(
-            state, name, table.rows, lambda rule: every if rule == id_rule else digest_ids(table.ids, rule)[0]
-        )
-        self.blank_ids, self.forgotten = int((~present).sum()), int(forgotten.sum())
-        self.kept = present & ~forgotten
-        every = every[self.kept]
-        self.order = digests.order(every)
-        self.ids = every[self.order]
-        repeats = int((self.ids[1:] == self.ids[:-1]).all(axis=1).sum())
-        if repeats:
-            raise InputError(
-                f"{table.name} has repeated ids: {repeats:,} of its rows repeat an earlier row's {table.id_column!r}. "
-                "A data set holds one row for each person; combine or remove the repeats."
-            )
-        if not len(self.ids):
-            raise InputError(f"{table.name} has no row with an id that may be loaded. Check --id and --normalise.")
-
-    def _values(self, name: str) -> pa.ChunkedArray:
-        values = self.table.features[name]
-        return values if len(self.ids) == len(values) else values.filter(pa.array(self.kept))
-
-    def cut(self, cutting: Cutting, earlier: CutTable | None) -> CutTable:
-        """A column keeps the settings that it had in the `earlier` cut table, unless `cutting` changes them."""
-        features = self.table.features
-        if list(cutting.columns or []) == ["all"]:
-            reasons = {name: screening.why_withheld(values, self.table.ids) for name, values in features.items()}
-            self.withheld = {name: reason for name, reason in reasons.items() if reason}
-        before = {name_key(column.cuts.name): column.disclosure for column in earlier.columns} if earlier else {}
-        shared = {name: before.get(name_key(name), Disclosure()) for name in features if name not in self.withheld}
-        if not shared:
-            raise InputError(f"{self.table.name} has no column to share, apart from ids and unique text.")
-        for name in resolve([name for name, changes in cutting.choices.single.items() if "codes" in changes], shared):
-            if kind_of(features[name]) != Kind.NUMBER:
-                raise InputError(f"--code names {name!r}, which is not a column of numbers.")
-        made = cut_table.make(self.state, self._values, cutting.choices.applied(shared), self.table.written)
-        for column in made.columns:
-            self.warnings += codes_that_share(column.cuts, self._values(column.cuts.name), column.disclosure.codes)
-        return made
-
-    def write(self, cuts: CutTable, as_of: str | None) -> Written:
-        """Also fills in `novelty`."""
-        self.novelty = {column.cuts.name: Novelty(column.cuts) for column in cuts.columns}
-
-        def bucket_column(_: None, column: CutColumn) -> ColumnBuckets:
-            name, size = column.cuts.name, column.cuts.size
-            values = self._values(name)
-            buckets = self.novelty[name].place_all(values, name in self.table.booleans)[0]
-            exact = screening.is_exact(column.cuts, values, buckets)
-            counts = np.bincount(buckets, minlength=size).tolist()
-            buckets = buckets[self.order]
-            if epsilon := column.disclosure.epsilon:
-                buckets = noise.randomised(self.state.key("noise", cuts.id, name), self.ids, buckets, size, epsilon)
-            return ColumnBuckets(buckets, exact, counts)
-
-        def columns() -> Iterator[ColumnBuckets]:
-            for done, column in enumerate(threads()(bucket_column, None, cuts.columns)):
-                self.progress("buckets", (done + 1) / len(cuts.columns))
-                yield column
-
-        return snapshots.write(self.state, cuts.id, self.ids, columns(), as_of, clock.now())
-
-    def rows_of(self, people: NDArray[np.int64]) -> pa.Array:
-        """Where some people, given as positions in `ids`, are in the table."""
-        return pa.array(np.flatnonzero(self.kept)[self.order[people]])
-
-    def report(self, snapshot: Snapshot, current: bool) -> Loaded:
-        return Loaded(
-            data_set=self.name,
-            cut_table=snapshot.cut_table,
-            snapshot=snapshot.id,
-            current=current,
-            rows=snapshot.rows,
-            blank_ids=self.blank_ids,
-            forgotten=self.forgotten,
-            columns=[line for line in self.table.reading() if line["column"] not in self.withheld],
-            withheld=self.withheld,
-            warnings=self.warnings,
-        )
+def _is_all(columns: Sequence[str]) -> bool:
+    return list(columns) == ["all"]

@@ -5,28 +5,39 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hedgerow_common.tables.buckets.cuts import Cuts
-from hedgerow_common.tables.reader import kind_of
+from hedgerow_common.tables.reader import Table, kind_of
 from hedgerow_common.tables.values.columns import Kind
 
 _SAMPLE = 10_000
 _NEARLY_ALL = 0.9
 
 
-def why_withheld(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> str | None:
-    """The reason that `--columns all` leaves a column out, if it does."""
-    kind = kind_of(values)
-    sample, sample_ids = values[:_SAMPLE], pc.utf8_lower(pc.utf8_trim_whitespace(ids[:_SAMPLE]))
-    if kind == Kind.NUMBER:
+def withheld(table: Table) -> dict[str, str]:
+    """The columns that `columns=all` leaves out, each with the reason."""
+    reasons = {}
+    for name, values in table.features.items():
+        if _repeats_the_id(values, table.ids):
+            reasons[name] = "repeats the id"
+        elif _is_unique_text(values):
+            reasons[name] = "unique text"
+    return reasons
+
+
+def _repeats_the_id(values: pa.ChunkedArray, ids: pa.ChunkedArray) -> bool:
+    sample = values[:_SAMPLE]
+    sample_ids = pc.utf8_lower(pc.utf8_trim_whitespace(ids[:_SAMPLE]))
+    if kind_of(values) == Kind.NUMBER:
         digits = pc.replace_substring_regex(sample_ids, r"\D", "")
-        same = pc.equal(sample, pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.float64()))
+        numbers = pc.if_else(pc.equal(digits, ""), None, digits).cast(pa.float64())
+        same = pc.equal(sample, numbers)
     else:
         same = pc.equal(pc.utf8_lower(sample.cast(pa.string())), sample_ids)
-    if (pc.mean(same).as_py() or 0) >= _NEARLY_ALL:
-        return "repeats the id"
+    return (pc.mean(same).as_py() or 0) >= _NEARLY_ALL
+
+
+def _is_unique_text(values: pa.ChunkedArray) -> bool:
     filled = len(values) - values.null_count
-    if kind == Kind.TEXT and filled > 1 and pc.count_distinct(values).as_py() >= _NEARLY_ALL * filled:
-        return "unique text"
-    return None
+    return kind_of(values) == Kind.TEXT and filled > 1 and pc.count_distinct(values).as_py() >= _NEARLY_ALL * filled
 
 
 def is_exact(cuts: Cuts, values: pa.ChunkedArray, buckets: np.ndarray) -> bool:

@@ -1,61 +1,44 @@
 """A snapshot's files: its ids' digests in order, and its buckets. No raw id or value is stored."""
 
 import json
-import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_common.errors import StaleError
 from hedgerow_common.psi.digests import DIGEST_BYTES, Digests
-from hedgerow_common.storage import locks
 from hedgerow_common.storage.arrays import mapped
 from hedgerow_common.storage.files import private_folder, replacing, sync_folder, write_file
-from hedgerow_passive.store.state import State
-
-
-class LastUpdate(StrEnum):
-    """What a data set's last update did to a snapshot, which is what a rollback undoes."""
-
-    NOTHING = ""
-    ADDED = "added"
-    RECUT = "recut"  # added, with its cut table
-    REPLACED = "replaced"  # it is kept, but not served
-
-
-class ColumnBuckets(NamedTuple):
-    buckets: NDArray[np.uint8]  # in the order of the ids, with any noise applied
-    exact: bool
-    counts: list[int]  # each bucket's rows, before noise
+from hedgerow_common.storage.home import Home
+from hedgerow_passive.store.data_set_table import DataSet
+from hedgerow_passive.store.snapshot_table import BucketCounts, LastUpdate, SnapshotRow, SnapshotTable
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class Snapshot(SnapshotRow):
     """It belongs to one cut table. A table that is loaded under two makes two snapshots."""
 
-    id: str
-    rows: int
-    as_of: str | None
-    loaded: str
-    folder: Path
-    cut_table: str
-    last_update: LastUpdate = LastUpdate.NOTHING
-    is_carried: bool = False  # its buckets are an earlier table's, since a later one did not fit the cut table
+    folder: Path = field(kw_only=True)
 
     @property
     def is_new(self) -> bool:
+        """Whether the last update added it."""
         return self.last_update in (LastUpdate.ADDED, LastUpdate.RECUT)
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether it is only kept for a rollback."""
+        return self.last_update == LastUpdate.REPLACED
 
     @cached_property
     def digests(self) -> Digests:
+        """(rows, 2), ascending. A person's row is their position here."""
         return self._mapped("digests", np.uint64).reshape(-1, 2)
 
     @cached_property
@@ -95,130 +78,80 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
+class ColumnBuckets:
+    buckets: NDArray[np.uint8]  # (rows,), in the order of the ids, with any noise applied
+    exact: bool
+    counts: list[int]  # each bucket's rows, before noise
+
+
+@dataclass(frozen=True)
 class Written:
-    """A snapshot whose files are complete. Nothing is served from it until it is stored."""
+    """A snapshot whose files are complete. Nothing is served from it until it is added."""
 
     snapshot: Snapshot
-    counts: list[list[int]]
-
-    def store(self, state: State, last_update: LastUpdate) -> None:
-        new = self.snapshot
-        state.database.run(
-            "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(
-                new.id,
-                new.cut_table,
-                new.rows,
-                new.as_of,
-                new.loaded,
-                last_update,
-                new.is_carried,
-                json.dumps(self.counts),
-            ),
-        )
+    counts: BucketCounts
 
 
-def write(
-    state: State, cut_table: str, ids: Digests, columns: Iterable[ColumnBuckets], as_of: str | None, loaded: str
-) -> Written:
-    """Write each column as it comes."""
-    name = uuid.uuid4().hex[:16]
-    folder = private_folder(state.snapshot_folder / name)
-    with replacing(folder / "digests") as file:
-        file.write(ids.data)
-    exact, counts = [], []
-    with replacing(folder / "buckets") as file:
-        for column in columns:
-            file.write(column.buckets.data)
-            exact.append(column.exact)
-            counts.append(column.counts)
-    write_file(folder / "exact.json", json.dumps(exact).encode())
-    sync_folder(state.snapshot_folder)
-    return Written(Snapshot(name, len(ids), as_of, loaded, folder, cut_table), counts)
+class Snapshots:
+    """Whoever changes them holds the `ChangeLock`, which deletes the files of those removed or never added."""
 
+    def __init__(self, home: Home, table: SnapshotTable) -> None:
+        self.folder = home.folder("snapshots")
+        self._table = table
 
-def write_subset(state: State, old: Snapshot, keep: NDArray[np.bool_]) -> Written:
-    """A copy with only some of its people. Its counts stay those of the table as it was loaded."""
-    columns = map(ColumnBuckets, (buckets[keep] for buckets in old.buckets), old.exact, counts(state, old))
-    copy = write(state, old.cut_table, old.digests[keep], columns, old.as_of, old.loaded)
-    return replace(copy, snapshot=replace(copy.snapshot, is_carried=old.is_carried))
+    def ids(self) -> set[str]:
+        return self._table.ids()
 
+    def stored(self, cut_table: str) -> list[Snapshot]:
+        """Oldest first; an undated snapshot is always the newest."""
+        return [Snapshot(**vars(row), folder=self.folder / row.id) for row in self._table.of_cut_table(cut_table)]
 
-def counts(state: State, snapshot: Snapshot) -> list[list[int]]:
-    """For each column, each bucket's rows before noise."""
-    return list(json.loads(state.database.all("SELECT counts FROM snapshots WHERE id = ?", snapshot.id)[0][0]))
+    def served(self, cut_table: str) -> list[Snapshot]:
+        """The last is the current one."""
+        return [snapshot for snapshot in self.stored(cut_table) if not snapshot.is_replaced]
 
+    def after_rollback(self, cut_table: str) -> list[Snapshot]:
+        """Those that a rollback would leave served."""
+        return [snapshot for snapshot in self.stored(cut_table) if not snapshot.is_new]
 
-def stored(state: State, cut_table: str) -> list[Snapshot]:
-    """Oldest first; an undated snapshot is always the newest."""
-    rows = state.database.all(
-        """SELECT id, rows, as_of, loaded, last_update, is_carried FROM snapshots WHERE cut_table = ?
-           ORDER BY as_of NULLS LAST""",
-        cut_table,
-    )
-    return [
-        Snapshot(name, count, as_of, loaded, state.snapshot_folder / name, cut_table, LastUpdate(last), bool(carried))
-        for name, count, as_of, loaded, last, carried in rows
-    ]
+    def of_data_set(self, data_set: DataSet) -> list[Snapshot]:
+        """Under every cut table, with those that are kept for a rollback."""
+        return [snapshot for cut_table in data_set.cut_tables for snapshot in self.stored(cut_table)]
 
+    def counts(self, snapshot: Snapshot) -> BucketCounts:
+        return self._table.counts(snapshot.id)
 
-def served(state: State, cut_table: str) -> list[Snapshot]:
-    """The last is the current one."""
-    return [one for one in stored(state, cut_table) if one.last_update != LastUpdate.REPLACED]
+    def write(
+        self, cut_table: str, ids: Digests, columns: Iterable[ColumnBuckets], as_of: str | None, loaded: str
+    ) -> Written:
+        """Write each column as it comes, so that they need not all be in memory. `ids` are ascending."""
+        name = uuid.uuid4().hex[:16]
+        folder = private_folder(self.folder / name)
+        with replacing(folder / "digests") as file:
+            file.write(ids.data)
+        exact = []
+        counts = []
+        with replacing(folder / "buckets") as file:
+            for column in columns:
+                file.write(column.buckets.data)
+                exact.append(column.exact)
+                counts.append(column.counts)
+        write_file(folder / "exact.json", json.dumps(exact).encode())
+        sync_folder(self.folder)
+        return Written(Snapshot(name, cut_table, len(ids), as_of, loaded, folder=folder), counts)
 
+    def write_subset(self, old: Snapshot, keep: NDArray[np.bool_]) -> Written:
+        """A copy with only the rows that `keep` marks. Its counts stay those of the table as it was loaded."""
+        kept_buckets = (buckets[keep] for buckets in old.buckets)
+        columns = map(ColumnBuckets, kept_buckets, old.exact, self.counts(old))
+        copy = self.write(old.cut_table, old.digests[keep], columns, old.as_of, old.loaded)
+        return Written(replace(copy.snapshot, is_carried=old.is_carried), copy.counts)
 
-def after_rollback(state: State, cut_table: str) -> list[Snapshot]:
-    """Those that a rollback would leave served."""
-    return [one for one in stored(state, cut_table) if not one.is_new]
+    def add(self, written: Written, last_update: LastUpdate) -> None:
+        self._table.add(replace(written.snapshot, last_update=last_update), written.counts)
 
+    def mark(self, snapshot: Snapshot, last_update: LastUpdate) -> None:
+        self._table.mark(snapshot.id, last_update)
 
-def delete(state: State, snapshot: Snapshot) -> None:
-    state.database.run("DELETE FROM snapshots WHERE id = ?", snapshot.id)
-
-
-def mark(state: State, snapshot: Snapshot, last_update: LastUpdate) -> None:
-    state.database.run("UPDATE snapshots SET last_update = ? WHERE id = ?", last_update, snapshot.id)
-
-
-@contextmanager
-def changing(state: State) -> Iterator[None]:
-    """For one command at a time. However it ends, files that are no longer wanted are deleted."""
-    with locks.holding(state.change_lock, state.on_wait, "another command that is changing a data set"):
-        try:
-            _sweep(state)
-            yield
-        finally:
-            _sweep(state)
-
-
-def sweep_if_idle(state: State) -> None:
-    """Finish what a killed command left, unless a command is at work, which will do so itself."""
-    if leftovers(state):
-        with locks.if_free(state.change_lock) as idle:
-            if idle:
-                _sweep(state)
-
-
-def leftovers(state: State) -> list[Path]:
-    """The folders of dropped snapshots, unfinished loads, and tags whose key or grant is gone."""
-    # Listed first: a grant needs no lock, and tags that it causes after this must not be taken for leftovers.
-    folders = {folder: list(folder.glob("tags-*")) for folder in state.snapshot_folder.iterdir()}
-    names = {row[0] for row in state.database.all("SELECT id FROM snapshots")}
-    wanted = set()
-    for cut_table, key_id in state.database.all("SELECT id, key_id FROM grants JOIN cut_tables USING (data_set)"):
-        # With its tags kept, a rollback takes no OPRF work.
-        tagged = served(state, cut_table)[-1:] + after_rollback(state, cut_table)[-1:]
-        wanted |= {(snapshot.id, f"tags-{key_id}") for snapshot in tagged}
-    found = []
-    for folder, tags in folders.items():
-        if folder.name in names:
-            found += [one for one in tags if (folder.name, one.name) not in wanted]
-        else:
-            found.append(folder)
-    return found
-
-
-def _sweep(state: State) -> None:
-    for path in leftovers(state):
-        # Renamed first, so that tags still being computed cannot add a file while it is emptied.
-        shutil.rmtree(path.rename(state.snapshot_folder / f"swept-{uuid.uuid4().hex}"))
+    def remove(self, snapshot: Snapshot) -> None:
+        self._table.remove(snapshot.id)

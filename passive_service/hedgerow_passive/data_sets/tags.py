@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -21,6 +22,30 @@ _TASK = 2_048
 _VERSIONS_KEPT = 8
 
 
+def tag_folder(snapshot: Snapshot, key_id: str) -> Path:
+    return snapshot.folder / f"tags-{key_id}"
+
+
+def tag_folders(snapshot_folder: Path) -> list[Path]:
+    """Under every key."""
+    return list(snapshot_folder.glob("tags-*"))
+
+
+class TagChange(NamedTuple):
+    """From an earlier version to a later one. It is kept as masks, so that no erased person's tag outlives them."""
+
+    kept: NDArray[np.bool_]  # for each of the earlier version's sorted tags, whether it remains
+    new: NDArray[np.bool_]  # for each of the later one's, whether it is new
+
+    def then(self, later: "TagChange") -> "TagChange":
+        """This change and the one that follows it, as one."""
+        kept = self.kept.copy()
+        kept[self.kept] = later.kept[~self.new]
+        new = later.new.copy()
+        new[~later.new] = self.new[later.kept]
+        return TagChange(kept, new)
+
+
 @dataclass(frozen=True)
 class Tags:
     snapshot: Snapshot
@@ -33,7 +58,7 @@ class Tags:
 
     @property
     def _folder(self) -> Path:
-        return self.snapshot.folder / f"tags-{self.key_id}"
+        return tag_folder(self.snapshot, self.key_id)
 
     @property
     def _by_row(self) -> Path:
@@ -46,18 +71,26 @@ class Tags:
 
     @property
     def computed(self) -> int:
-        return self._by_row.stat().st_size // digests.DIGEST_BYTES if self._by_row.exists() else 0
+        if not self._by_row.exists():
+            return 0
+        return self._by_row.stat().st_size // digests.DIGEST_BYTES
 
     @property
     def state(self) -> str:
-        return "ready" if self.ready else f"{self.computed / self.snapshot.rows:.0%} computed"
+        if self.ready:
+            return "ready"
+        return f"{self.computed / self.snapshot.rows:.0%} computed"
 
     def sorted(self) -> Digests:
+        """(rows, 2), ascending. Only once they are ready."""
         return mapped(self._folder / "sorted", np.uint64).reshape(-1, 2)
 
-    def change_since(self, version: str) -> tuple[NDArray[np.bool_], NDArray[np.bool_]] | None:
-        """Which of an earlier version's tags remain, and which of this one's are new; None if it is too old."""
-        return next((_read_change(path) for path in self._changes() if path.suffixes[0] == f".{version}"), None)
+    def change_since(self, version: str) -> TagChange | None:
+        """None if that version is unknown or too old."""
+        for path in self._changes():
+            if path.suffixes[0] == f".{version}":
+                return _read_change(path)
+        return None
 
     def _changes(self) -> list[Path]:
         """Named AGE.VERSION.npz, so newest first."""
@@ -73,8 +106,10 @@ class Tags:
 
     def _compute(self, run: Runner, progress: Callable[[float], None], previous: "Tags | None") -> None:
         ids = self.snapshot.digests
-        known = previous._finished() if previous else ids[:0]
-        known_ids = previous.snapshot.digests[: len(known)] if previous else ids[:0]
+        known_ids = known_tags = ids[:0]
+        if previous:
+            known_tags = previous._finished()
+            known_ids = previous.snapshot.digests[: len(known_tags)]
         self._by_row.touch(mode=0o600)
         with self._by_row.open("ab") as file:
             done = len(self._finished())
@@ -83,10 +118,11 @@ class Tags:
                 block = ids[start : start + _BLOCK]
                 found = digests.find(known_ids, block)
                 tags = np.empty_like(block)
-                tags[found >= 0] = known[found[found >= 0]]
+                tags[found >= 0] = known_tags[found[found >= 0]]
                 new = np.flatnonzero(found < 0)
                 tasks = [new[first : first + _TASK] for first in range(0, len(new), _TASK)]
-                for rows, computed in zip(tasks, run(oprf.tags, self.key, (block[t] for t in tasks)), strict=True):
+                results = run(oprf.tags, self.key, (block[rows] for rows in tasks))
+                for rows, computed in zip(tasks, results, strict=True):
                     tags[rows] = computed
                     progress((start + int(rows[-1])) / len(ids))
                 file.write(tags.data)
@@ -97,7 +133,9 @@ class Tags:
 
     def _finished(self) -> Digests:
         """The tags of the first rows, without a last block that a crash may have torn."""
-        count = self.snapshot.rows if self.ready else max(self.computed - 1, 0) // _BLOCK * _BLOCK
+        count = self.snapshot.rows
+        if not self.ready:
+            count = max(self.computed - 1, 0) // _BLOCK * _BLOCK
         if count == 0:
             return np.empty((0, 2), np.uint64)
         return np.asarray(np.memmap(self._by_row, np.uint64, "r", shape=(count, 2)))
@@ -111,25 +149,22 @@ class Tags:
             file.write(ordered.data)
 
     def _record_changes(self, previous: "Tags", ordered: Digests) -> None:
-        """Changes are kept as masks, so that no erased person's tag outlives them."""
+        """Since the previous version, and since each that it has a change from."""
         before = previous.sorted()
         found = digests.find(before, ordered)
-        new, survives = found < 0, np.zeros(len(before), np.bool_)
-        survives[found[~new]] = True
-        _write_change(self._folder / f"0.{previous.version}.npz", survives, new)
+        kept = np.zeros(len(before), np.bool_)
+        kept[found[found >= 0]] = True
+        latest = TagChange(kept, new=found < 0)
+        _write_change(self._folder / f"0.{previous.version}.npz", latest)
         for age, path in enumerate(previous._changes()[: _VERSIONS_KEPT - 1], 1):
-            kept, was_new = _read_change(path)
-            kept[kept.copy()] = survives[~was_new]
-            new_since = new.copy()
-            new_since[~new] = was_new[survives]
-            _write_change(self._folder / f"{age}{path.suffixes[0]}.npz", kept, new_since)
+            _write_change(self._folder / f"{age}{path.suffixes[0]}.npz", _read_change(path).then(latest))
 
 
-def _read_change(path: Path) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    with np.load(path) as change:
-        return change["kept"], change["new"]
+def _read_change(path: Path) -> TagChange:
+    with np.load(path) as stored:
+        return TagChange(stored["kept"], stored["new"])
 
 
-def _write_change(path: Path, kept: NDArray[np.bool_], new: NDArray[np.bool_]) -> None:
+def _write_change(path: Path, change: TagChange) -> None:
     with replacing(path) as file:
-        np.savez_compressed(file, kept=kept, new=new)
+        np.savez_compressed(file, kept=change.kept, new=change.new)

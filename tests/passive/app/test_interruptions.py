@@ -12,7 +12,7 @@ from filelock import FileLock
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables.values.id_rules import IdRule
 from hedgerow_common.tables.values.ids import digest_id
-from hedgerow_passive.store.state import State
+from hedgerow_passive.store.passive_store import PassiveStore
 from tests.support.parties import HEDGEROW, World, eventually
 from tests.support.tables import generate
 
@@ -67,7 +67,7 @@ def test_an_erasure_that_is_killed_after_its_commit_is_finished_by_the_service(s
 def test_a_killed_load_is_undone_by_the_next_command(world, shop):
     before = set(shop.path.glob("state/snapshots/*"))
     killed_at(
-        "hedgerow_passive.data_sets.refreshing._compute_tags",
+        "hedgerow_passive.access.grant_tags.runner_for",
         shop,
         "dataset",
         "update",
@@ -100,15 +100,13 @@ def test_a_large_erasure_writes_few_rows_while_requests_wait(world, shop):
     ids = pa.table({"id": [f"p{number}" for number in range(100_000)], "x": [1] * 100_000})
     shop.run("dataset", "forget", "customers", "--file", file := world.file("many.parquet", ids))
     shop.run("dataset", "forget", "customers", "--file", file)
-    assert State(shop.home).database.all("SELECT count(*), sum(length(keyed_digests)) FROM blocked")[0][:] == (
-        2,
-        1_600_000,
-    )
+    entries = PassiveStore(shop.home).blocked.entries("customers", IdRule.EXACT)
+    assert (len(entries), sum(map(len, entries))) == (2, 1_600_000)
 
 
 @pytest.mark.parametrize("held", ["data set", "database"])
 def test_a_command_says_what_it_waits_for(shop, held):
-    lock = FileLock(State(shop.home).change_lock)
+    lock = FileLock(shop.path / "state/data-sets.lock")
     with closing(sqlite3.connect(shop.path / "state/state.db", isolation_level=None)) as database:
         lock.acquire() if held == "data set" else database.execute("BEGIN IMMEDIATE")
         command = [*HEDGEROW, "dataset", "forget", "customers", PERSON, "--home", shop.path]

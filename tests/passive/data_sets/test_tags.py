@@ -29,7 +29,7 @@ class Counting:
 def tags_of(folder, name, ids):
     (folder / name).mkdir()
     (folder / name / "digests").write_bytes(ids.tobytes())
-    return tags.Tags(Snapshot(name, len(ids), None, "", folder / name, "cuts"), "key", KEY)
+    return tags.Tags(Snapshot(name, "cuts", len(ids), None, "", folder=folder / name), "key", KEY)
 
 
 def test_computing_resumes_where_it_stopped(tmp_path, monkeypatch):

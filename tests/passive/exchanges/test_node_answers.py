@@ -11,7 +11,8 @@ from hedgerow_common.errors import LimitError, ProtocolError
 from hedgerow_common.rpc import parts
 from hedgerow_common.tables.buckets.nodes import NodeInfo
 from hedgerow_common.v1 import split_service_pb2 as pb
-from hedgerow_passive.exchanges.listing import Listing
+from hedgerow_passive.api import decoding
+from hedgerow_passive.exchanges import node_answers
 
 seeded = settings(derandomize=True, deadline=None, max_examples=400, database=None)
 
@@ -26,12 +27,6 @@ arrays = numbers.map(lambda values: parts.pack(np.array(values))) | st.binary(ma
 
 
 BUCKETS = np.arange(12, dtype=np.uint8).reshape(3, 4)
-
-
-def listed():
-    made = Listing.__new__(Listing)
-    made.buckets = BUCKETS
-    return made
 
 
 @st.composite
@@ -58,7 +53,7 @@ SOUND_NODES = pb.NodeInfo(
 def test_node_info(content):
     with refusable:
         info = pb.NodeInfo.FromString(content)
-        answer = listed().split_sets(info, lambda size: None)
+        answer = node_answers.split_sets(BUCKETS, decoding.node_info(info, *BUCKETS.shape), lambda size: None)
         row_counts, rows, column_counts, columns = (
             np.frombuffer(getattr(info, name), "<u4").tolist() for name in NodeInfo._fields
         )
@@ -84,7 +79,7 @@ SOUND_QUERY = pb.BranchQuery(
 def test_branch_queries(content):
     with refusable:
         query = pb.BranchQuery.FromString(content)
-        answer = listed().branches(query)
+        answer = node_answers.branches(BUCKETS, decoding.branch_query(query, *BUCKETS.shape))
         columns, splits, rows = (
             np.frombuffer(array, "<u4").tolist() for array in (query.columns, query.splits, query.rows)
         )
