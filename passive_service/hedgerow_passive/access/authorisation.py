@@ -7,9 +7,11 @@ from functools import lru_cache
 
 from hedgerow_common.errors import ConflictError, DeniedError, NotFoundError, ProtocolError, StaleError, StorageError
 from hedgerow_passive.access.callers import Callers
+from hedgerow_passive.access.grant_tags import tags_of
 from hedgerow_passive.access.grants import Grants
 from hedgerow_passive.access.quota import Quota, Quotas
 from hedgerow_passive.data_sets.snapshots import Snapshot, Snapshots
+from hedgerow_passive.data_sets.tags import Tags
 from hedgerow_passive.store.data_set_table import DataSet, DataSetTable
 from hedgerow_passive.store.grant_table import Grant
 
@@ -36,6 +38,7 @@ class Access:
     cut_table: str
     columns: frozenset[int]  # the granted ones
     snapshots: dict[str, Snapshot]  # those that are served, by id, oldest first
+    tags: Tags  # the current snapshot's, which may not be ready
 
     @property
     def current(self) -> Snapshot:
@@ -119,4 +122,5 @@ class Authoriser:
             cut_table=cut_table,
             columns=self._grants.column_numbers(grant, cut_table),
             snapshots={snapshot.id: snapshot for snapshot in served},
+            tags=tags_of(grant, served[-1]),
         )

@@ -11,7 +11,7 @@ from hedgerow_common.psi.digests import Digests
 from hedgerow_passive.access.audit import AuditLog
 from hedgerow_passive.access.authorisation import Access, Authoriser, Selection
 from hedgerow_passive.access.callers import check_current
-from hedgerow_passive.access.quota import Charge, Purpose, Quotas
+from hedgerow_passive.access.quota import Purpose, Quotas
 from hedgerow_passive.data_sets.snapshots import Snapshot
 from hedgerow_passive.store.audit_table import Record
 from hedgerow_passive.store.passive_store import Transaction
@@ -93,12 +93,12 @@ class PeerRequest:
 
         `served` has the people whose buckets will leave. Gives the record's number.
         """
-        charge = Charge(tested, named, rows_served=0 if served is None else len(served))
+        served_count = 0 if served is None else len(served)
         with self._transaction():
-            self._quotas.charge(access.quota, self.purpose, charge)
-            self.record.ids_tested = charge.ids_tested
-            self.record.rows_named = charge.rows_named
-            self.record.rows_served = charge.rows_served
+            self._quotas.charge(access.quota, self.purpose, tested=tested, named=named, served=served_count)
+            self.record.ids_tested = tested
+            self.record.rows_named = named
+            self.record.rows_served = served_count
             number = self._audit.write(self.record)
             if served is not None:
                 self._audit.write_disclosure(number, access.data_set.id_rule, served)

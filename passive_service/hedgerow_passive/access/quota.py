@@ -33,15 +33,6 @@ class Quota:
         return 0
 
 
-@dataclass(frozen=True)
-class Charge:
-    """What a request costs. Ids tested and rows named count against the quota; rows served are only recorded."""
-
-    ids_tested: int = 0
-    rows_named: int = 0
-    rows_served: int = 0
-
-
 class Quotas:
     def __init__(self, table: QuotaTable, usage: UsageTable) -> None:
         self._table = table
@@ -83,11 +74,11 @@ class Quotas:
             "`daily_ids`."
         )
 
-    def charge(self, quota: Quota, purpose: Purpose, charge: Charge) -> None:
-        """Check and count it. Call this in a transaction, so that two requests cannot both spend the last ids."""
-        wanted = charge.ids_tested + charge.rows_named
-        self.check(quota, purpose, wanted)
-        if wanted:
-            self._usage.add(
-                quota.peer, ids_tested=charge.ids_tested, rows_named=charge.rows_named, rows_served=charge.rows_served
-            )
+    def charge(self, quota: Quota, purpose: Purpose, *, tested: int, named: int, served: int) -> None:
+        """Ids tested and rows named count against the quota, and rows served are only noted.
+
+        Call this in a transaction, so that two requests cannot both spend the last ids.
+        """
+        self.check(quota, purpose, tested + named)
+        if tested or named:
+            self._usage.add(quota.peer, ids_tested=tested, rows_named=named, rows_served=served)

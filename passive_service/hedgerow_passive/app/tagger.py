@@ -82,6 +82,6 @@ def _reporter(grant_tags: GrantTags, missing: MissingTags) -> Callable[[float], 
             last = time.monotonic()
             log.info("computing tags", peer=grant.peer, data_set=grant.data_set, done=round(done, 3))
             if not _is_next(grant_tags, missing):
-                raise StaleError("These tags are no longer the next ones wanted.")
+                raise StaleError("Other tags are wanted sooner.")
 
     return report

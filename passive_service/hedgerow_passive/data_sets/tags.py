@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,9 +66,14 @@ class Tags:
         """Grows as tags are computed, in the order of the snapshot's rows."""
         return self._folder / "by-row"
 
+    @cached_property
+    def _sorted_file(self) -> Path:
+        """Appears last. Every live prediction looks for it, and a path takes longer to build than to look up."""
+        return self._folder / "sorted"
+
     @property
     def ready(self) -> bool:
-        return (self._folder / "sorted").exists()
+        return self._sorted_file.exists()
 
     @property
     def computed(self) -> int:
@@ -83,7 +89,7 @@ class Tags:
 
     def sorted(self) -> Digests:
         """(rows, 2), ascending. Only once they are ready."""
-        return mapped(self._folder / "sorted", np.uint64).reshape(-1, 2)
+        return mapped(self._sorted_file, np.uint64).reshape(-1, 2)
 
     def change_since(self, version: str) -> TagChange | None:
         """None if that version is unknown or too old."""
@@ -145,7 +151,7 @@ class Tags:
         ordered = by_row[digests.order(by_row)]
         if previous and previous.ready:
             self._record_changes(previous, ordered)
-        with replacing(self._folder / "sorted") as file:
+        with replacing(self._sorted_file) as file:
             file.write(ordered.data)
 
     def _record_changes(self, previous: "Tags", ordered: Digests) -> None:

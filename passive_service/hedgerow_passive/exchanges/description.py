@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from hedgerow_common.tables.values.id_rules import IdRule
 from hedgerow_passive.access.authorisation import Access
-from hedgerow_passive.access.grant_tags import tags_of
 from hedgerow_passive.data_sets.cut_table import CutTables
 from hedgerow_passive.data_sets.publication import Publication
 
@@ -44,13 +43,12 @@ class Describer:
 
     def describe(self, access: Access) -> Description:
         """Only the granted columns, and of those no threshold, category or unpublished name."""
-        tags = tags_of(access.grant, access.current)
         return Description(
             cut_table=access.cut_table,
             id_rule=access.data_set.id_rule,
             snapshots=[DescribedSnapshot(one.id, one.rows, one.as_of) for one in access.snapshots.values()],
             columns=self._columns(access),
-            tags_version=tags.version if tags.ready else None,
+            tags_version=access.tags.version if access.tags.ready else None,
             erasures=access.data_set.erasures,
             grant_ends=access.grant.expires,
         )

@@ -15,7 +15,6 @@ from hedgerow_common.errors import LimitError, ProtocolError, StaleError, Unavai
 from hedgerow_common.psi import kkrt, oprf
 from hedgerow_common.psi.digests import Digests
 from hedgerow_passive.access.authorisation import Access, Selection
-from hedgerow_passive.access.grant_tags import tags_of
 from hedgerow_passive.access.peer_request import PeerRequest
 from hedgerow_passive.data_sets.tags import Tags
 
@@ -80,8 +79,8 @@ def intersect(request: PeerRequest, selection: Selection, bins: int, receive: Ca
 
 
 def _ready_tags(request: PeerRequest, access: Access, selection: Selection) -> Tags:
-    tags = tags_of(access.grant, request.snapshot(access, selection))
-    if tags.snapshot.id != access.current.id:
+    tags = access.tags
+    if request.snapshot(access, selection).id != tags.snapshot.id:
         raise StaleError("Only the current snapshot has tags.")
     if not tags.ready:
         raise UnavailableError(f"The tags of {access.data_set.name} are only {tags.state}. Try again later.")
