@@ -10,7 +10,7 @@ from hedgerow_common.storage.usage import Usage, UsageTable
 from hedgerow_common.trust import certificates, identity, pinning
 
 if TYPE_CHECKING:
-    from hedgerow_common.rpc.health import Check
+    from hedgerow_common.checks import Check
 
 
 class Administration(ABC):
@@ -48,9 +48,9 @@ class Administration(ABC):
         return self._usage.recent(days)
 
     def doctor(self) -> "list[Check]":
-        from hedgerow_common.rpc import health  # gRPC is slow to import, and no other command here needs it
+        from hedgerow_common import checks  # gRPC is slow to import, and no other command here needs it
 
-        return [health.own_certificates(self.home), health.own_service(self.home), *self._examine()]
+        return [checks.own_certificates(self.home), checks.own_service(self.home), *self._examine()]
 
     @abstractmethod
     def _examine(self) -> "list[Check]":

@@ -27,7 +27,7 @@ AnyMessage = TypeVar("AnyMessage", bound=Message)
 
 
 def from_message(message: Message, value_type: type[Value]) -> Value:
-    values = {}
+    values: dict[str, Any] = {}
     for name, may_be_absent, read in _readers(value_type, message.DESCRIPTOR):  # type: ignore[arg-type]
         if may_be_absent and not message.HasField(name):
             values[name] = None

@@ -70,7 +70,7 @@ class TrainOption:
 def _declared() -> list[TrainOption]:
     options = []
     for field in [*pb.TrainSettings.DESCRIPTOR.fields, *pb.TreeSettings.DESCRIPTOR.fields]:
-        declared = field.GetOptions().Extensions[pb.train_option]  # type: ignore[index]
+        declared = field.GetOptions().Extensions[pb.train_option]
         if declared.help:
             option = TrainOption(
                 field=field,

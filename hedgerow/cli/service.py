@@ -13,7 +13,7 @@ from hedgerow_common.runtime.runner import limit_threads
 from hedgerow_common.storage.home import Home, Role, Settings
 
 if TYPE_CHECKING:
-    from hedgerow_common.rpc.health import Check
+    from hedgerow_common.checks import Check
 
 app = Typer()
 
@@ -86,7 +86,7 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Exit 0 if this home's service is ready."""
-    from hedgerow_common.rpc.health import own_fingerprint, own_service
+    from hedgerow_common.checks import own_fingerprint, own_service
 
     opened = Home.open(home)
     settings = opened.settings

@@ -18,9 +18,15 @@ from tests.support.parties import HEDGEROW, eventually
 from tests.support.tables import replaced
 
 
+@pytest.fixture
 def interruptible():
-    """A process started from a background job would otherwise inherit that Ctrl-C is ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    """A process started from a background job would otherwise inherit that Ctrl-C is ignored.
+
+    `preexec_fn` would do that with a fork, which gRPC's threads do not always survive.
+    """
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def train_arguments(market, name, *options):
@@ -94,13 +100,11 @@ def test_light_commands_import_nothing_heavy(market, arguments, allowed):
     assert imported & {"grpc", "numpy", "numba", "pyarrow", "duckdb", "sklearn", "pandas"} == allowed
 
 
-def test_a_terminal_shows_the_time_remaining_and_ctrl_c_cancels_the_job(market):
+def test_a_terminal_shows_the_time_remaining_and_ctrl_c_cancels_the_job(market, interruptible):
     ours, theirs = pty.openpty()
     arguments = train_arguments(market, fresh_name(), "--trees", 10_000, "--home", market.bank.path)
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "120", "NO_COLOR": "1"}
-    with subprocess.Popen(
-        [*HEDGEROW, *map(str, arguments)], stderr=theirs, env=environment, preexec_fn=interruptible
-    ) as process:
+    with subprocess.Popen([*HEDGEROW, *map(str, arguments)], stderr=theirs, env=environment) as process:
         os.close(theirs)
         shown = b""
         while not re.search(rb"Growing trees .*\d+%.* elapsed, \D*\d:\d\d:\d\d.* left", shown):
@@ -112,10 +116,9 @@ def test_a_terminal_shows_the_time_remaining_and_ctrl_c_cancels_the_job(market):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_demo_stops_everything_it_started(tmp_path, how):
+def test_an_interrupted_demo_stops_everything_it_started(tmp_path, interruptible, how):
     with subprocess.Popen(
         [*HEDGEROW, "demo"],
-        preexec_fn=interruptible,
         stdout=subprocess.PIPE,
         text=True,
         env={**os.environ, "TMPDIR": str(tmp_path)},

@@ -65,7 +65,7 @@ def test_monotone_constraints_on_either_partys_columns(market):
     assert scores == sorted(scores)
     assert scores[0] < scores[-1]
     assert model.metrics["auc"] < market.train(**options).metrics["auc"] - 0.05, "spend truly raises the risk"
-    with pytest.raises(InputError, match="--monotone job"):
+    with pytest.raises(InputError, match="`monotone=job`"):
         market.train(monotone={"job": 1}, **options)
 
 

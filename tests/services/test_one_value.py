@@ -206,7 +206,7 @@ def test_a_column_that_is_plainly_another_is_refused_by_name(market, column, val
         lambda **force: market.scores(model, table, **force)["new_values"][0].as_py(),
         lambda **force: market.scores(model, file, **force)["new_values"][0].as_py(),
     ):
-        with pytest.raises(InputError, match=f"{message}.*--force"):
+        with pytest.raises(InputError, match=f"{message}.*`force`"):
             score()
         assert score(force=True) == column
     with pytest.raises(InputError, match=message):

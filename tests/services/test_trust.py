@@ -10,9 +10,9 @@ import pytest
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from hedgerow import Client
+from hedgerow_common import checks
 from hedgerow_common.errors import ConflictError, DeniedError, InputError, UnavailableError
 from hedgerow_common.names import split_address
-from hedgerow_common.rpc import health
 from hedgerow_common.trust import certificates, identity
 from hedgerow_common.trust.certificates import KeyPair, issue, new_authority
 from hedgerow_common.v1 import model_service_pb2 as pb
@@ -212,7 +212,7 @@ def test_doctor_names_each_fault_of_a_new_link(market):
 
 
 def test_doctor_names_a_protocol_version_mismatch(market, monkeypatch):
-    monkeypatch.setattr("hedgerow_active.app.checkup.PROTOCOL_VERSION", 2)
+    monkeypatch.setattr("hedgerow_active.peers.descriptions.PROTOCOL_VERSION", 2)
     assert finding(market.bank, "shop") == "protocol version mismatch"
     monkeypatch.setattr("tests.support.raw.PROTOCOL_VERSION", 2)
     assert at_shop(market, peer_certificate(market.bank)) == "CONFLICT"
@@ -266,7 +266,7 @@ def test_a_storm_of_connections_during_renewals_does_not_crash_the_service(marke
         while time.monotonic() < end:
             with contextlib.suppress(OSError):
                 socket.create_connection(split_address(market.shop.address), 1).close()
-            health.own_service(market.shop.home, wait=0.01)
+            checks.own_service(market.shop.home, wait=0.01)
 
     end = time.monotonic() + 4
     with ThreadPoolExecutor(8) as pool:
@@ -275,4 +275,4 @@ def test_a_storm_of_connections_during_renewals_does_not_crash_the_service(marke
             time.sleep(0.8)
             market.shop.run("renew")
         list(storm)
-    assert health.own_service(market.shop.home, wait=10).ok
+    assert checks.own_service(market.shop.home, wait=10).ok

@@ -15,7 +15,7 @@ from pathlib import Path
 from hedgerow import Client
 from hedgerow.cli import app
 from hedgerow.demo.terminal import free_ports
-from hedgerow_common.rpc import health
+from hedgerow_common import checks
 from hedgerow_common.storage.home import Home
 from hedgerow_common.tables.writer import write_table
 
@@ -86,7 +86,7 @@ class Party:
     def wait(self):
         def ready():
             assert self.process.poll() is None, self.log_file.read_text()
-            return health.own_service(self.home, 0.5).ok
+            return checks.own_service(self.home, 0.5).ok
 
         eventually(ready, 240)
 

@@ -14,7 +14,7 @@ from hedgerow_common.storage.home import Home, Role
 from hedgerow_common.storage.locks import OnWait, silently
 
 if TYPE_CHECKING:
-    from hedgerow_common.rpc.health import Check
+    from hedgerow_common.checks import Check
 
 
 class ActiveAdministration(Administration):

@@ -10,9 +10,9 @@ from hedgerow_active.peers.diagnosis import Fault
 from hedgerow_active.peers.partners import Partners, in_parallel
 from hedgerow_active.store.version_table import VersionTable
 from hedgerow_active.values.description import Partner, Summary
+from hedgerow_common.checks import Check, grant_ending
 from hedgerow_common.errors import HedgerowError
 from hedgerow_common.names import printable
-from hedgerow_common.rpc.health import Check, grant_ending
 from hedgerow_common.storage.peers import PeerTable
 
 _MOST_DATA_SETS = 100

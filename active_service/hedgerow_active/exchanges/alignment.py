@@ -142,7 +142,7 @@ def _places(is_held: NDArray[np.bool_], first: int) -> NDArray[np.int32]:
 
 
 def _match(snapshot: Snapshot, asked: Digests, membership: Membership) -> Match:
-    held = scratch((np.count_nonzero(membership.is_held), 2), np.uint64)
+    held = scratch((int(np.count_nonzero(membership.is_held)), 2), np.uint64)
     count = 0
     for part in blocks(len(asked)):
         of_part = asked[part].compress(membership.is_held[part], axis=0)

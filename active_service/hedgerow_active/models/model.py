@@ -88,8 +88,8 @@ def _columns_agree(description: Description, cuts: Sequence[Cuts]) -> bool:
 
 def _profile_fits(profile: Profile, columns: int) -> bool:
     edges = profile.score_edges.size
-    found = [(array.shape, array.dtype) for array in (profile.counts, profile.score_edges, profile.score_counts)]
-    return found == [((columns, 256), np.int64), ((edges,), np.float64), ((edges + 1,), np.int64)]
+    found = [(array.shape, str(array.dtype)) for array in (profile.counts, profile.score_edges, profile.score_counts)]
+    return found == [((columns, 256), "int64"), ((edges,), "float64"), ((edges + 1,), "int64")]
 
 
 def _checked_trees(arrays: model_files.Arrays, columns: Sequence[ModelColumn], outputs: int) -> Ensemble:

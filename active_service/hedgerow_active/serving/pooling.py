@@ -1,10 +1,10 @@
 """Lets requests that arrive together share one piece of work, whose fixed cost is most of a single request's."""
 
 import threading
-import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from time import sleep
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -57,7 +57,7 @@ class Pooling(Generic[Item, Result]):
                 self._in_progress -= 1
 
     def _wait_and_close(self, key: Hashable, pool: _Pool[Item, Result]) -> None:
-        time.sleep(_WAIT_SECONDS * min(self._in_progress, _MOST_ITEMS // 2))
+        sleep(_WAIT_SECONDS * min(self._in_progress, _MOST_ITEMS // 2))
         with self._lock:
             if self._open.get(key) is pool:  # or it has filled up, and another may have opened
                 del self._open[key]

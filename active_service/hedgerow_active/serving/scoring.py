@@ -50,7 +50,7 @@ class Scores:
     def chosen_class(self) -> NDArray[np.int64]:
         if self.values.shape[1] == 1:
             return (self.values[:, 0] > 0.5).astype(np.int64)
-        return self.values.argmax(axis=1)
+        return np.asarray(self.values.argmax(axis=1))
 
 
 def gather(scorer: Scorer, table: JointTable, own: NDArray[np.uint8], start: int) -> Block:

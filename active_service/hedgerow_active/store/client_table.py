@@ -33,7 +33,7 @@ class ClientTable:
         return row and _issued(*row)
 
     def latest(self, name: str) -> Issued | None:
-        newest_first = sa.column("rowid").desc()
+        newest_first = sa.column("rowid", sa.Integer).desc()
         row = self._database.one(sa.select(clients).where(clients.c.name == name).order_by(newest_first).limit(1))
         return row and _issued(*row)
 

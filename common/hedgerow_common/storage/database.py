@@ -45,7 +45,7 @@ class Prepared:
         self.constants = {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required}  # type: ignore[attr-defined]
 
 
-Statement = sa.Executable | Prepared | str  # OLD
+Statement = sa.Executable | Prepared
 
 
 class Database:
@@ -76,18 +76,18 @@ class Database:
             with locks.holding(home.state / "upgrade.lock", on_wait, "the home's database to be upgraded"):
                 self._upgrade(home, revisions, wanted)
 
-    def run(self, statement: Statement, /, *OLD: Any, **values: Any) -> int:
+    def run(self, statement: Statement, /, **values: Any) -> int:
         """Gives the number of rows that were changed."""
         with self._lock:
-            return int(self._execute(statement, OLD or values).rowcount)
+            return int(self._execute(statement, values).rowcount)
 
-    def all(self, statement: Statement, /, *OLD: Any, **values: Any) -> list[Any]:
+    def all(self, statement: Statement, /, **values: Any) -> list[Any]:
         with self._lock, _explained():
-            return list(self._execute(statement, OLD or values).fetchall())
+            return list(self._execute(statement, values).fetchall())
 
-    def one(self, statement: Statement, /, *OLD: Any, **values: Any) -> Any | None:
+    def one(self, statement: Statement, /, **values: Any) -> Any | None:
         """The first row, if there is one."""
-        return next(iter(self.all(statement, *OLD, **values)), None)
+        return next(iter(self.all(statement, **values)), None)
 
     def column(self, statement: Statement, /, **values: Any) -> list[Any]:
         """Each row's first value."""
@@ -158,13 +158,13 @@ class Database:
             with _explained():
                 upgrade(self._path, revisions, wanted)
 
-    def _execute(self, statement: Statement | str, values: Any = ()) -> Any:
+    def _execute(self, statement: Statement | str, values: dict[str, Any] | None = None) -> Any:
         """Waits while another process writes, and says so once."""
         attempts_left = _BUSY_SECONDS // locks.QUIET_SECONDS
         has_said = False
         while True:
             try:
-                return self._attempt(statement, values)
+                return self._attempt(statement, values or {})
             except (sqlite3.Error, sa.exc.DBAPIError) as error:
                 if not attempts_left or not _name_of(error).startswith("SQLITE_BUSY"):
                     raise _refusal(error) from None
@@ -174,13 +174,11 @@ class Database:
             attempts_left -= 1
             time.sleep(0.01)  # a few statements fail at once, without SQLite's own wait
 
-    def _attempt(self, statement: Statement | str, values: Any) -> Any:
+    def _attempt(self, statement: Statement | str, values: dict[str, Any]) -> Any:
         if isinstance(statement, Prepared):
             return self._driver.execute(statement.text, statement.constants | values)
         if isinstance(statement, str):  # this module's own, to steer SQLite
-            cursor = self._driver.cursor()  # OLD
-            cursor.row_factory = sqlite3.Row  # OLD
-            return cursor.execute(statement, values or ())  # OLD
+            return self._driver.execute(statement)
         return self._connection.execute(statement, values)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hedgerow_common.rpc.health import Check, grant_ending
+from hedgerow_common.checks import Check, grant_ending
 from hedgerow_common.storage.peers import PeerTable
 from hedgerow_passive.access.grant_tags import GrantTags
 from hedgerow_passive.access.grants import Grants

@@ -18,7 +18,7 @@ from hedgerow_passive.store.audit_table import Record
 from hedgerow_passive.store.passive_store import PassiveStore
 
 if TYPE_CHECKING:
-    from hedgerow_common.rpc.health import Check
+    from hedgerow_common.checks import Check
     from hedgerow_passive.app.assembly import Assembly
     from hedgerow_passive.app.forgetting import Forgetting
     from hedgerow_passive.app.granting import Granted, Granting, Terms

@@ -8,9 +8,10 @@ from sklearn.metrics import r2_score
 
 from hedgerow_active.learners import boosting
 from hedgerow_active.learners.trees.ensemble import Ensemble
-from hedgerow_active.learners.trees.inputs import BoostingSettings, Target
+from hedgerow_active.learners.trees.inputs import Target
 from hedgerow_active.learners.trees.walk import predict
 from hedgerow_common.errors import InputError
+from hedgerow_common.runtime import runner
 from tests.active.learners.trees import naive
 from tests.active.learners.trees.tables import TASKS, Table, assert_same, columns_of, contributions, make_table
 
@@ -25,7 +26,7 @@ def fit(table, monotone=(), progress=lambda _: None, **settings):
     columns, rows = table.buckets.shape
     ensemble = boosting.fit_boosting(
         *table,
-        BoostingSettings(**{"trees": 20, "learning_rate": 0.2} | settings),
+        boosting.BoostingSettings(**{"trees": 20, "learning_rate": 0.2} | settings),
         monotone=np.array([*monotone] + [0] * (columns - len(monotone)), np.int8),
         groups=np.arange(rows),
         progress=progress,
@@ -153,3 +154,20 @@ def test_a_small_table_splits_on_text(rows, categories):
     buckets = np.random.default_rng(0).integers(1, categories + 1, (1, rows), np.uint8)
     table = Table(buckets, columns_of((categories + 2, False)), Target(buckets[0] % 2 * 1.0, 2))
     assert np.mean((predict(fit(table), buckets)[:, 0] > 0.5) == buckets[0] % 2) > 0.95
+
+
+def test_lightgbm_keeps_to_the_threads_setting(monkeypatch):
+    asked = []
+
+    def train(parameters, *others, **options):
+        asked.append(parameters["num_threads"])
+        raise InterruptedError
+
+    monkeypatch.setattr(lightgbm, "train", train)
+    monkeypatch.setattr(boosting, "thread_count", runner.thread_count)
+    monkeypatch.setattr(runner, "cores", lambda: 8)
+    for limit in (3, 0):
+        runner.limit_threads(limit)
+        with pytest.raises(InterruptedError):
+            fit(make_table(2))
+    assert asked == [3, 8]

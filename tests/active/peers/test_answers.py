@@ -44,10 +44,9 @@ SOUND_DESCRIPTION = pb.DescribeDataSetResponse(
 @seeded
 @given(damaged(SOUND_DESCRIPTION))
 def test_descriptions(content):
-    descriptions.check(SOUND_DESCRIPTION, 100)
+    descriptions.checked(SOUND_DESCRIPTION, 100)
     with refusable:
-        described = pb.DescribeDataSetResponse.FromString(content)
-        descriptions.check(described, 100)
+        described = descriptions.checked(pb.DescribeDataSetResponse.FromString(content), 100)
         assert all(2 <= column.size <= 256 and column.name.isprintable() for column in described.columns)
         assert all(snapshot.rows <= 100 and "/" not in snapshot.id for snapshot in described.snapshots)
         assert not np.isnat(np.array([s.as_of for s in described.snapshots[:-1]], "datetime64[D]")).any()
@@ -67,7 +66,9 @@ def test_tags(is_change, added, removed, miscount, holds_some):
     ]
     replies = iter([head, *bodies, pb.GetTagsResponse()])
     with refusable:
-        _, result = tag_cache.read_tags(lambda: next(replies), as_tags([2, 4, 6]) if holds_some else None, 100)
+        _, result = tag_cache.read_tags(
+            lambda: next(replies), tag_cache.Tags("1", as_tags([2, 4, 6])) if holds_some else None, 100
+        )
         kept = [tag for position, tag in enumerate([2, 4, 6]) if position not in removed] if is_change else []
         assert digests.is_sorted(result)
         assert result[:, 0].tolist() == sorted(kept + added[: head.added_count])
@@ -82,7 +83,7 @@ def test_a_level_is_asked_in_groups_that_keep_to_the_limits():
         column_counts,
         np.arange(column_counts.sum(), dtype=np.int32),
     )
-    groups = list(questions._groups(level))
+    groups = list(questions.within_limits(level))
     assert all(np.array_equal(np.concatenate(pieces), whole) for *pieces, whole in zip(*groups, level, strict=True))
     assert all(sum(array.nbytes for array in group) <= limits.question_bytes(0) for group in groups)
     assert all(group.row_counts.astype(int) @ group.column_counts <= limits.answer_bytes(0, 0) for group in groups)

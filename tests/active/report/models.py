@@ -5,9 +5,13 @@ from functools import cache
 import numpy as np
 from scipy.special import expit, softmax
 
+from hedgerow.reproduction import train_command
 from hedgerow_active.models import evaluation
 from hedgerow_active.report.page import render
 from hedgerow_active.training.completion import completed
+from hedgerow_active.values.description import Description
+from hedgerow_active.values.settings import TrainSettings
+from hedgerow_common.messages import from_message, to_message
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 HOSTILE = "</svg></pre></title><script>alert(1)</script><img src=x.png> $\\oops{$ '\"`id` &amp; {{7*7}}"
@@ -32,7 +36,9 @@ def described(classes=2, *, rows=1000, noises=(1, 3), columns=3, peers=("shop",)
     model = pb.Model(
         model="credit@1",
         created="2026-03-01T10:00:00Z",
-        settings=completed(pb.TrainSettings(**given | settings)),
+        settings=to_message(
+            completed(from_message(pb.TrainSettings(**given | settings), TrainSettings)), pb.TrainSettings
+        ),
         classes=[f"class{number}{text}" for number in range(classes)],
         party="bank",
         rows=10_000,
@@ -57,11 +63,11 @@ def described(classes=2, *, rows=1000, noises=(1, 3), columns=3, peers=("shop",)
 def judge(model, actual, joint, alone):
     classes = len(model.classes)
     model.metrics.update(evaluation.metrics(actual, joint, classes))
-    model.curves.CopyFrom(evaluation.curves(actual, joint, classes))
+    model.curves.CopyFrom(to_message(evaluation.curves(actual, joint, classes), pb.Curves))
     if not model.settings.no_baseline:
         model.baseline_metrics.update(evaluation.metrics(actual, alone, classes))
-        model.baseline_curves.CopyFrom(evaluation.curves(actual, alone, classes))
-        model.gain.CopyFrom(evaluation.gain(actual, joint, alone, classes, np.arange(len(actual))))
+        model.baseline_curves.CopyFrom(to_message(evaluation.curves(actual, alone, classes), pb.Curves))
+        model.gain.CopyFrom(to_message(evaluation.gain(actual, joint, alone, classes, np.arange(len(actual))), pb.Gain))
 
 
 def _add_columns(model, peers, count, text):
@@ -91,6 +97,10 @@ CASES = {
 }
 
 
+def rendered(model):
+    return render(from_message(model, Description), train_command(model))
+
+
 @cache
 def page_of(case):
-    return render(described(**CASES[case]))
+    return rendered(described(**CASES[case]))

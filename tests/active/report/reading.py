@@ -3,7 +3,7 @@
 from html.parser import HTMLParser
 from xml.etree.ElementTree import TreeBuilder
 
-from hedgerow_active.report.page import render
+from tests.active.report.models import rendered
 
 
 class Page(HTMLParser):
@@ -15,7 +15,7 @@ class Page(HTMLParser):
 
     @classmethod
     def of(cls, model):
-        return cls(render(model))
+        return cls(rendered(model))
 
     def handle_starttag(self, tag, attributes):
         self._builder.start(tag, dict(attributes))

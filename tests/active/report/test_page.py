@@ -4,9 +4,8 @@ import matplotlib
 import numpy as np
 import pytest
 
-from hedgerow_active.report.page import render
 from hedgerow_common.v1 import model_service_pb2 as pb
-from tests.active.report.models import CASES, HOSTILE, described, judge, page_of
+from tests.active.report.models import CASES, HOSTILE, described, judge, page_of, rendered
 from tests.active.report.reading import Page, words
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -108,7 +107,7 @@ def test_hostile_text_stays_text(case):
 def test_the_page_does_not_depend_on_the_callers_matplotlib_settings():
     expected = page_of("long regression")
     with matplotlib.rc_context({"text.usetex": True, "lines.linewidth": 9}):
-        assert render(described(**CASES["long regression"])) == expected
+        assert rendered(described(**CASES["long regression"])) == expected
         assert matplotlib.rcParams["lines.linewidth"] == 9
 
 

@@ -28,9 +28,9 @@ def test_an_upload_with_too_many_rows_is_refused_before_the_rest_comes(monkeypat
     content = stream(pa.table({"x": range(10_000), "y": ["text"] * 10_000}))
     pieces = [content[start : start + size] for start in range(0, len(content), size)]
     monkeypatch.setattr(limits, "MAX_ACTIVE_ROWS", 10_000)
-    uploads.receive_table(pieces, whole := io.BytesIO())
-    assert whole.getvalue() == content
+    assert b"".join(uploads.table_within_limits(pieces)) == content
     monkeypatch.setattr(limits, "MAX_ACTIVE_ROWS", 500)
+    part = io.BytesIO()
     with pytest.raises(LimitError):
-        uploads.receive_table(pieces, part := io.BytesIO())
+        part.writelines(uploads.table_within_limits(pieces))
     assert len(part.getvalue()) < len(content) / 15

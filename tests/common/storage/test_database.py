@@ -1,7 +1,10 @@
 import sqlite3
 from contextlib import closing
 
-from hedgerow_passive.store.state import State
+import sqlalchemy as sa
+
+from hedgerow_passive.store.passive_store import PassiveStore
+from hedgerow_passive.store.tables import quotas
 from tests.support.parties import World
 
 
@@ -19,11 +22,11 @@ def test_nobody_can_write_during_a_checkpoint(tmp_path, monkeypatch):
                 return False
 
     shop, outcomes = World(tmp_path).party("passive", "shop"), []
-    database = State(shop.home).database
-    database.run("INSERT INTO quotas VALUES ('a name to look for', 1, 1)")
+    database = PassiveStore(shop.home).database
+    database.run(sa.insert(quotas).values(("a name to look for", 1, 1)))
     connect = database._connect
     monkeypatch.setattr(database, "_connect", watched)
     database.checkpoint()
     assert (outcomes, can_write()) == ([False], True)
     assert b"a name to look for" in (shop.path / "state/state.db").read_bytes()
-    assert database.all("PRAGMA wal_autocheckpoint")[0][0] == 0
+    assert database.column(sa.text("PRAGMA wal_autocheckpoint")) == [0]
