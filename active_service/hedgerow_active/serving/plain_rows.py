@@ -11,9 +11,10 @@ from hedgerow_active.serving import new_values
 from hedgerow_active.serving.new_values import NewValues
 from hedgerow_active.serving.scorer import Scorer
 from hedgerow_common.errors import InputError
+from hedgerow_common.tables.buckets.cuts import Cuts
 from hedgerow_common.tables.buckets.novelty import Novelty
 from hedgerow_common.tables.values.cells import check_id, read_cell
-from hedgerow_common.tables.values.columns import name_key
+from hedgerow_common.tables.values.columns import Kind, name_key
 
 Cell = float | str | bool | None
 
@@ -31,13 +32,17 @@ class BucketedRows(NamedTuple):
 
 def bucketed(scorer: Scorer, rows: Sequence[Row]) -> BucketedRows:
     columns = [Novelty(cuts) for cuts in scorer.model.cuts]
+    takes_numbers = [cuts.kind == Kind.NUMBER for cuts in scorer.model.cuts]
     buckets = bytearray()
     new: NewValues = defaultdict(lambda: np.zeros(len(rows), np.bool_))
     for number, row in enumerate(rows):
         try:
             check_id(row.id)
-            for column, cell in zip(columns, _cells(scorer, row.features), strict=True):
-                bucket, is_new = column.place(cell)
+            for column, is_numeric, value in zip(columns, takes_numbers, _values(scorer, row.features), strict=True):
+                if is_numeric and type(value) is float:  # most cells are, and need no reading
+                    buckets.append(column.cuts.bucket(value))
+                    continue
+                bucket, is_new = column.place(_read(scorer, column.cuts, value))
                 buckets.append(bucket)
                 if is_new:
                     new[column.cuts.name][number] = True
@@ -49,18 +54,21 @@ def bucketed(scorer: Scorer, rows: Sequence[Row]) -> BucketedRows:
     return BucketedRows([row.id for row in rows], by_row.T, new)
 
 
-def _cells(scorer: Scorer, features: Mapping[str, object]) -> Iterator[Cell]:
-    """The value for each of the model's own columns, read as that column was in training."""
-    written = scorer.model.description.settings.written
+def _values(scorer: Scorer, features: Mapping[str, object]) -> Iterator[object]:
+    """The value for each of the model's own columns."""
     by_key: dict[str, object] = {}  # made only if some name is spelled in another way
     for cuts in scorer.model.cuts:
         if cuts.name in features:
-            value = features[cuts.name]
-        else:
-            by_key = by_key or {name_key(name): value for name, value in features.items()}
-            if name_key(cuts.name) not in by_key:
-                raise InputError(f"{scorer.name} needs the column {cuts.name!r}. Send null for a missing value.")
-            value = by_key[name_key(cuts.name)]
-        if not isinstance(value, Cell):
-            raise InputError(f"{cuts.name!r} must be a number, text, true, false or null.")
-        yield read_cell(value, cuts.kind, cuts.name, written.get(cuts.name))
+            yield features[cuts.name]
+            continue
+        by_key = by_key or {name_key(name): value for name, value in features.items()}
+        if name_key(cuts.name) not in by_key:
+            raise InputError(f"{scorer.name} needs the column {cuts.name!r}. Send null for a missing value.")
+        yield by_key[name_key(cuts.name)]
+
+
+def _read(scorer: Scorer, cuts: Cuts, value: object) -> Cell:
+    """As that column was read in training."""
+    if not isinstance(value, Cell):
+        raise InputError(f"{cuts.name!r} must be a number, text, true, false or null.")
+    return read_cell(value, cuts.kind, cuts.name, scorer.model.description.settings.written.get(cuts.name))
