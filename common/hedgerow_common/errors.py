@@ -72,3 +72,7 @@ class StorageError(HedgerowError):
     """Stored state cannot be read or written."""
 
     reason = "STORAGE"
+
+
+class DatabaseError(StorageError):
+    """Our own database refused a statement, as on a full disk. A caller sees it as a `StorageError`."""

@@ -14,9 +14,8 @@ from hedgerow_active.values.description import Description
 from hedgerow_active.values.job import UNFINISHED, Job, JobState, Progress
 from hedgerow_active.values.settings import TrainSettings
 from hedgerow_common import clock, limits
-from hedgerow_common.errors import ConflictError, HedgerowError, InputError, LimitError, NotFoundError
+from hedgerow_common.errors import ConflictError, DatabaseError, HedgerowError, InputError, LimitError, NotFoundError
 from hedgerow_common.runtime.telemetry import log
-from hedgerow_common.storage.database import DatabaseError
 from hedgerow_common.storage.files import replacing
 
 _LONGEST_REQUEST_ID = 200

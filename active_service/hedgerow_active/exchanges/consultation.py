@@ -17,7 +17,7 @@ from hedgerow_active.exchanges.people import People
 from hedgerow_active.peers.partners import Calls, in_parallel
 from hedgerow_active.peers.questions import Purpose, QuestionStream
 from hedgerow_active.peers.remote_data_set import RemoteDataSet
-from hedgerow_common.errors import HedgerowError, StaleError
+from hedgerow_common.errors import DatabaseError, HedgerowError, StaleError
 from hedgerow_common.limits import LEAST_SHARED_PEOPLE
 from hedgerow_common.tables.values.id_rules import IdRule
 
@@ -58,6 +58,8 @@ class Consultation:
             sizes = self._inquiry.sizes[start : start + len(partner.columns)]
             try:
                 return self._ask_until_steady(self._calls.to(partner), people[number], sizes, opening)
+            except DatabaseError:
+                raise  # our own fault is no partner's outage
             except self._inquiry.tolerated as error:
                 self._outages[partner.name] = error
                 place_of_row = alignment.nobody_held(len(people[number].of_row))

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter, defaultdict
 
-from hedgerow_common.storage.database import DatabaseError
+from hedgerow_common.errors import DatabaseError
 from hedgerow_common.storage.usage import UsageTable
 
 _DELAY_SECONDS = 0.1

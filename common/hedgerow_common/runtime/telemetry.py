@@ -16,7 +16,7 @@ import grpc
 import structlog
 from prometheus_client import Counter, Histogram
 
-from hedgerow_common.errors import HedgerowError, LimitError, StorageError, UnavailableError
+from hedgerow_common.errors import DatabaseError, HedgerowError, LimitError, StorageError, UnavailableError
 
 ANSWERED = "answered"  # a field, set once a request's last piece is on its way: a caller that has it all may hang up
 
@@ -47,6 +47,8 @@ _SECONDS = Histogram(
 
 def explain(error: BaseException) -> HedgerowError:
     """Any failure as one that may be shown to a caller. Where an unexpected one arose goes to the log."""
+    if isinstance(error, DatabaseError):
+        log.error("database failure", cause=str(error))  # which names only the kind of fault
     if isinstance(error, HedgerowError):
         return error
     if isinstance(error, grpc.RpcError):

@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
-from hedgerow_common.errors import ConflictError, StorageError
+from hedgerow_common.errors import ConflictError, DatabaseError, StorageError
 from hedgerow_common.storage import locks
 from hedgerow_common.storage.home import Home
 
@@ -27,10 +27,6 @@ _PRAGMAS = (
     "secure_delete=ON",
     "wal_autocheckpoint=0",  # only `checkpoint` folds the log in, and SQLite itself when the last connection closes
 )
-
-
-class DatabaseError(StorageError):
-    """The database refused a statement, as on a full disk."""
 
 
 class Prepared:
@@ -69,6 +65,7 @@ class Database:
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
         )
+        sa.event.listen(engine, "handle_error", _keep_connection)
         self._connection = engine.connect()
         for pragma in _PRAGMAS:
             self._execute(f"PRAGMA {pragma}")
@@ -180,6 +177,11 @@ class Database:
         if isinstance(statement, str):  # this module's own, to steer SQLite
             return self._driver.execute(statement)
         return self._connection.execute(statement, values)
+
+
+def _keep_connection(failure: sa.engine.ExceptionContext) -> None:
+    """SQLAlchemy takes Ctrl-C for a lost connection, and would close the one that is needed to clean up."""
+    failure.is_disconnect = False
 
 
 @contextmanager

@@ -1,13 +1,12 @@
 """Forgetting people, and keeping them forgotten."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 import pyarrow as pa
 
-from hedgerow_common.errors import ConflictError, InputError, StaleError, StorageError
+from hedgerow_common.errors import ConflictError, DatabaseError, InputError, StaleError, StorageError
 from hedgerow_common.psi import digests
 from hedgerow_common.psi.digests import Digests
 from hedgerow_common.tables.reader import read_table
@@ -69,7 +68,14 @@ class Forgetting:
     def drop_placeholders(self) -> None:
         """Snapshots of format 1 took an id such as NULL for a person's, whom every such row of a peer would match."""
         for name in self._data_sets.names():
-            with suppress(StaleError, StorageError, ConflictError):  # it is changing, damaged, or holds nobody else
-                if self._eraser.holds_any(self._data_sets.get(name), placeholder_digests()):
-                    with self._change_lock.held():
-                        self._eraser.drop(self._data_sets.get(name), placeholder_digests())
+            try:
+                self._drop_placeholders_of(name)
+            except DatabaseError:
+                raise  # or the service would start with them
+            except (StaleError, StorageError, ConflictError):
+                continue  # it is changing, damaged, or holds nobody else
+
+    def _drop_placeholders_of(self, name: str) -> None:
+        if self._eraser.holds_any(self._data_sets.get(name), placeholder_digests()):
+            with self._change_lock.held():
+                self._eraser.drop(self._data_sets.get(name), placeholder_digests())

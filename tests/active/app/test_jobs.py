@@ -7,9 +7,8 @@ from hedgerow_active.values.description import Description
 from hedgerow_active.values.job import JobState, Progress
 from hedgerow_active.values.settings import TrainSettings
 from hedgerow_common import limits
-from hedgerow_common.errors import ConflictError, InputError, LimitError, NotFoundError
+from hedgerow_common.errors import ConflictError, DatabaseError, InputError, LimitError, NotFoundError
 from hedgerow_common.rpc.streams import arrow_pieces
-from hedgerow_common.storage.database import DatabaseError
 from tests.support.parties import World
 
 SETTINGS = TrainSettings("credit", "id", "bad", ("shop/customers",), exchange="root", trees={"seed": 3})

@@ -1,8 +1,11 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
 import sqlalchemy as sa
 
+from hedgerow_common.errors import DatabaseError
+from hedgerow_common.runtime.telemetry import explain
 from hedgerow_passive.store.passive_store import PassiveStore
 from hedgerow_passive.store.tables import quotas
 from tests.support.parties import World
@@ -30,3 +33,24 @@ def test_nobody_can_write_during_a_checkpoint(tmp_path, monkeypatch):
     assert (outcomes, can_write()) == ([False], True)
     assert b"a name to look for" in (shop.path / "state/state.db").read_bytes()
     assert database.column(sa.text("PRAGMA wal_autocheckpoint")) == [0]
+
+
+def test_ctrl_c_in_a_statement_rolls_back_and_leaves_the_database_usable(tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    database = PassiveStore(World(tmp_path).party("passive", "shop").home).database
+    with pytest.raises(KeyboardInterrupt), database.transaction():
+        database.run(sa.insert(quotas).values(("bank", 1, 1)))
+        sa.event.listen(database._connection.engine, "do_execute", interrupt, once=True)
+        database.all(sa.select(quotas))
+    assert database.all(sa.select(quotas)) == []
+
+
+def test_a_refused_statement_is_logged_by_its_kind_without_its_values(tmp_path, capfd):
+    database = PassiveStore(World(tmp_path).party("passive", "shop").home).database
+    with pytest.raises(DatabaseError) as refused:
+        database.run(sa.insert(quotas).values([("a secret", 1, 1)] * 2))
+    explain(refused.value)
+    logged = capfd.readouterr().err
+    assert "SQLITE_CONSTRAINT" in logged and "secret" not in logged
