@@ -130,6 +130,7 @@ class Client:
         self._on_read(read)
         settings.id_column = read.id_column
         settings.written.update(read.written)
+        settings.reading.update(requests.reading_options(table))
         first = pb.TrainRequest(settings=settings, request_id=options.get("request_id"))
         with self._calling() as stub:
             job: pb.Job = stub.Train(requests.upload(first, read, label)).job
@@ -215,15 +216,21 @@ class Client:
         *,
         against: str | None = None,
         label: str | None = None,
+        include_trained: bool = False,
         **options: Unpack[ScoreOptions],
     ) -> "Comparison":
-        """Metrics on a labelled table; with `against`, two models' on the rows that both score."""
+        """Metrics on a labelled table; with `against`, two models' on the rows that both score.
+
+        People whom either was trained on are left out. The first one's weight column counts, if the table has it.
+        """
         from hedgerow_active.app.comparison import Description, compare
 
         models = [self.describe(name) for name in filter(None, (model, against))]
         if models[0].classes != models[-1].classes:
             raise ConflictError(f"{models[0].model} and {models[-1].model} do not predict the same classes.")
         prepared = [self._prepare(each, table, options, label or models[0].settings.label) for each in models]
+        for settings, _ in prepared:
+            settings.mark_trained = not include_trained
 
         def score(number: int) -> "pa.Table":
             with self._scoring(requests.scoring(*prepared[number]), quiet=number > 0) as (_, reader):
@@ -234,7 +241,7 @@ class Client:
             others = pool.map(score, range(1, len(models)))
             results = [score(0), *others]
         _, labelled = prepared[0]
-        return compare(labelled, [from_message(each, Description) for each in models], results)
+        return compare(labelled, [from_message(each, Description) for each in models], results, not include_trained)
 
     def drift(
         self, model: str, table: TableLike, *, id: str | None = None, date: str | None = None
@@ -262,12 +269,16 @@ class Client:
         settings = requests.score_settings(model, options)
         kinds = {column.name: Kind(column.kind) for column in model.columns if column.kind}
         kinds |= role_kinds(settings.date_column)
+        weights = {}
+        if label:
+            weights = role_kinds(None, model.settings.weight_column)
         self._progress("read", 0)
         read = read_table(
             table,
             id_column=settings.id_column,
             label=label,
             kinds=kinds,
+            if_present=weights,
             others=(),
             written=model.settings.written,
             check_rows=limits.check_active_rows,

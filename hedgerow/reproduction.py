@@ -9,6 +9,7 @@ from hedgerow_common.train_options import TRAIN_OPTIONS
 from hedgerow_common.v1 import model_service_pb2 as pb
 
 _DIRECTIONS = {1: "up", -1: "down"}
+_READING = ("encoding", "sheet", "query", "decimal", "date_order")
 
 
 def train_command(model: pb.Model) -> list[str]:
@@ -44,6 +45,13 @@ def _options(model: pb.Model) -> Iterator[tuple[str, object]]:
             yield "categorical", _list_item(column.name)
     if settings.no_baseline:
         yield "no_baseline", True
+    if not model.table_hash:  # it is of format 1
+        yield "matched_only", True
+    for columns in settings.dropped:
+        yield "drop", columns
+    for keyword in _READING:
+        if keyword in settings.reading:
+            yield keyword, settings.reading[keyword]
 
 
 def _list_item(text: str) -> str:

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from hedgerow_common.messages import enum_number
+from hedgerow_common.tables.sources.source import Source, TableLike
 from hedgerow_common.train_options import TRAIN_OPTIONS
 from hedgerow_common.v1 import model_service_pb2 as pb
 
@@ -38,6 +39,9 @@ def train_settings(
     _refuse_unknown(options, {*_OTHER_TRAIN_OPTIONS, *(option.keyword for option in TRAIN_OPTIONS)})
     if isinstance(partners, str):
         partners = [partners]
+    dropped = options.get("drop", ())
+    if isinstance(dropped, str):
+        dropped = [dropped]
     settings = pb.TrainSettings(
         name=name,
         id_column=id,
@@ -47,6 +51,7 @@ def train_settings(
         no_baseline=not options.get("baseline", True),
         monotone=options.get("monotone"),
         codes=_codes(options.get("codes", ())),
+        dropped=dropped,
     )
     for option in TRAIN_OPTIONS:
         if options.get(option.keyword) is not None:
@@ -59,6 +64,13 @@ def _codes(given: Sequence[float] | Mapping[str, Sequence[float]]) -> list[pb.Co
     if not isinstance(given, Mapping):
         given = {"": given}
     return [pb.Code(column=column, value=value) for column, values in given.items() for value in values]
+
+
+def reading_options(table: TableLike) -> dict[str, str]:
+    """Those that were given. The location is not among them, since a URL may hold a password."""
+    if not isinstance(table, Source):
+        return {}
+    return {keyword: value for keyword, value in vars(table).items() if value and keyword != "location"}
 
 
 def score_settings(model: pb.Model, options: ScoreOptions) -> pb.ScoreSettings:

@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from hedgerow.cli import views
+from hedgerow.cli import model_view
 from hedgerow.cli.flags import spelled
 from hedgerow.cli.options import AsJson, HomePath, connected
 from hedgerow.cli.output import plain, print_result, print_rows
@@ -28,7 +28,7 @@ def watch(job: str, home: HomePath, as_json: AsJson = False) -> None:
     """Follow a job to its end, and show its model."""
     with connected(home) as client:
         model = client.wait(job)
-    print_result(model, views.model, as_json)
+    print_result(model, model_view.model, as_json)
 
 
 @app.command()

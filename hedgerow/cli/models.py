@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hedgerow.cli import views
+from hedgerow.cli import model_view, views
 from hedgerow.cli.options import AsJson, HomePath, ModelName, connected
 from hedgerow.cli.output import print_result, print_rows
 from hedgerow_common.errors import InputError
@@ -31,7 +31,7 @@ def describe(model: ModelName, home: HomePath, as_json: AsJson = False) -> None:
     """Show a version's rows, metrics and most important columns; with --json, all that it records."""
     with connected(home) as client:
         description = client.describe(model)
-    print_result(description, views.model, as_json)
+    print_result(description, model_view.model, as_json)
 
 
 @app.command()

@@ -17,7 +17,7 @@ _STAGES = {
     "align": "Aligning ids",
     "exchange": "Asking partners",
     "grow": "Growing trees",
-    "baseline": "Growing the baseline",
+    "baseline": "Growing trees without partners",
     "evaluate": "Evaluating",
     "score": "Scoring",
     "buckets": "Storing buckets",

@@ -17,7 +17,7 @@ app = Typer()
 _DRIFTED = 3  # 1 is a failure, and 2 a mistyped command
 IdColumn = Annotated[str | None, Option("--id", metavar="COLUMN", help="The id column, if not named as in training.")]
 Fallback = Annotated[
-    bool, Option("--fallback", help="Score rows that are unmatched, or whose partner is silent, from our own columns.")
+    bool, Option("--fallback", help="Score rows that are unmatched, or whose partner is silent, without that partner.")
 ]
 Force = Annotated[bool, Option("--force", help="Score even if a column is plainly not what the model was trained on.")]
 
@@ -66,7 +66,7 @@ def predict(
     if as_json:
         print_json(summary)
     elif output:
-        print(f"{summary.model}: {summary.matched:,} of {summary.rows:,} rows matched. Wrote {output}.")
+        print(f"{views.scored(summary)} Wrote {output}.")
         for partner, snapshot in sorted(summary.snapshots.items()):
             print(f"{partner} answered from snapshot {snapshot}.")
 
@@ -80,6 +80,9 @@ def evaluate(
     label: Annotated[
         str | None, Option(metavar="COLUMN", help="The label column, if not named as in training.")
     ] = None,
+    include_trained: Annotated[
+        bool, Option("--include-trained", help="Also count the people whom a model was trained on.")
+    ] = False,
     id_column: IdColumn = None,
     fallback: Fallback = False,
     force: Force = False,
@@ -95,7 +98,15 @@ def evaluate(
     source = Source(table, encoding, sheet, query, decimal, date_order)
     with connected(home) as client:
         result = client.evaluate(
-            model, source, against=against, label=label, id=id_column, date=date, fallback=fallback, force=force
+            model,
+            source,
+            against=against,
+            label=label,
+            include_trained=include_trained,
+            id=id_column,
+            date=date,
+            fallback=fallback,
+            force=force,
         )
     print_result(result, views.comparison, as_json)
 
@@ -105,7 +116,12 @@ def drift(
     model: ModelName,
     table: options.File,
     home: HomePath,
-    threshold: Annotated[float, Option(min=0, help="Exit with 3 if any stability index is above this.")] = 0.25,
+    threshold: Annotated[
+        float,
+        Option(
+            min=0, help="Exit with 3 if a stability index is above this, or a match rate moves by this share of itself."
+        ),
+    ] = 0.25,
     id_column: IdColumn = None,
     date: options.Date = None,
     encoding: options.Encoding = None,
@@ -121,7 +137,8 @@ def drift(
             model, Source(table, encoding, sheet, query, decimal, date_order), id=id_column, date=date
         )
     indexes = [result.match_psi, result.score_psi, *(column.psi for column in result.columns)]
-    drifted = max(indexes) > threshold or not result.match_rate
+    changes = [partner.change for partner in result.partners]
+    drifted = max(*indexes, *changes) > threshold or not any(partner.rate for partner in result.partners)
     if as_json:
         print_json({**plain(result), "drifted": drifted})
     else:

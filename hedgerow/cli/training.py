@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option, Typer
 
-from hedgerow.cli import options, views
+from hedgerow.cli import model_view, options, views
 from hedgerow.cli.declared_options import with_train_options
 from hedgerow.cli.options import AsJson, HomePath, connected, listed
 from hedgerow.cli.output import print_result, remark
@@ -25,7 +25,7 @@ def train(
     home: HomePath,
     *,
     exchange: options.Exchange = "root",
-    baseline: Annotated[bool, Option(help="Also fit on our own columns alone, to show what partners add.")] = True,
+    baseline: Annotated[bool, Option(help="Also fit without partners, to value them and to fall back on.")] = True,
     monotone: Annotated[
         list[str] | None,
         Option(metavar="COLUMN=up|down", help="Boosting: the score may only rise, or fall, with it. Repeats."),
@@ -69,7 +69,7 @@ def train(
             view: Any = views.queued
         else:
             result = client.train(source, **arguments)
-            view = views.model
+            view = model_view.model
     print_result(result, view, as_json)
 
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from hedgerow.cli.flags import spelled
 from hedgerow.cli.output import LONG_TABLE, cell, column_notes, paragraphs, table
 
 if TYPE_CHECKING:
-    from hedgerow_active.app.comparison import Comparison, Gain
+    from hedgerow_active.app.comparison import Comparison
     from hedgerow_common.tables.reader import Table
     from hedgerow_common.v1 import model_service_pb2 as pb
 
-_METRICS = {"auc": "AUC", "ks": "KS", "accuracy": "accuracy", "log_loss": "log loss", "r2": "R²", "rmse": "RMSE"}
-_TOP_COLUMNS = 8
+METRICS = {"auc": "AUC", "ks": "KS", "accuracy": "accuracy", "log_loss": "log loss", "r2": "R²", "rmse": "RMSE"}
 
 
 def reading(read: Table) -> str:
@@ -26,79 +25,66 @@ def queued(job: pb.Job) -> str:
 
 
 def headline(metrics: Mapping[str, float]) -> str:
-    return next((f"{_METRICS[name]} {cell(metrics[name])}" for name in _METRICS if name in metrics), "")
+    return next((f"{METRICS[name]} {cell(metrics[name])}" for name in METRICS if name in metrics), "")
 
 
-def _metrics(title: str, models: Mapping[str, Mapping[str, float]]) -> str:
+def metrics_table(title: str, models: Mapping[str, Mapping[str, float]]) -> str:
     first = next(iter(models.values()))
     rows = [
         {title: shown, **{model: dict(found).get(name) for model, found in models.items()}}
-        for name, shown in _METRICS.items()
+        for name, shown in METRICS.items()
         if name in first
     ]
     return table(rows, "")
 
 
-def _gain(gain: pb.Gain | Gain) -> str:
-    return f"{gain.value:+.4f} {_METRICS[gain.metric]} (95% interval {gain.low:+.4f} to {gain.high:+.4f})"
+def gain_text(metric: str, value: float, low: float, high: float) -> str:
+    return f"{value:+.4f} {METRICS[metric]} (95% interval {low:+.4f} to {high:+.4f})"
 
 
-def model(described: pb.Model) -> str:
-    metrics = _metrics("holdout", {"with partners": described.metrics, "own columns": described.baseline_metrics})
-    if described.HasField("gain"):
-        metrics += f"\nPartners add {_gain(described.gain)}."
-    warnings = "\n".join(f"Warning: {spelled(warning)}" for warning in described.warnings)
-    return paragraphs("\n".join(_facts(described)), metrics, _importance(described), warnings)
+def warning_lines(warnings: Iterable[str]) -> str:
+    return "\n".join(f"Warning: {spelled(warning)}" for warning in warnings)
 
 
-def _facts(described: pb.Model) -> Iterator[str]:
-    settings = described.settings
-    task = settings.task
-    if task == "binary":
-        task = f"positive class {cell(settings.positive)}"
-    yield f"{described.model}: {settings.algorithm} of {described.trees:,} trees for {cell(settings.label)} ({task})."
-    yield (
-        f"{described.matched:,} of {described.rows:,} rows matched; "
-        f"trained on {described.training_rows:,}, held out {described.curves.rows:,}."
-    )
-    if described.blank_ids or described.unlabelled:
-        yield f"{described.blank_ids:,} rows have a blank id, and {described.unlabelled:,} have no label."
-    for partner in described.partners:
-        if partner.id_rule != "exact":
-            yield f"{partner.peer}/{partner.data_set} compares ids by the rule `{partner.id_rule}`, and so did we."
-    if described.live:
-        yield "It is live."
-    else:
-        yield f"It is not live; `hedgerow model promote {described.model}` makes it so."
-
-
-def _importance(described: pb.Model) -> str:
-    top = sorted(described.columns, key=lambda column: -column.importance)[:_TOP_COLUMNS]
-    rows = [{"column": one.name, "importance": one.importance, "description": one.description} for one in top]
-    parties = sorted(described.importance.items(), key=lambda item: -item[1])
-    shares = ", ".join(f"{party} {share:.0%}" for party, share in parties)
-    return f"{table(rows)}\nImportance by party: {shares}."
+def scored(summary: pb.ScoreSummary) -> str:
+    statuses = sorted(summary.statuses.items(), key=lambda item: -item[1])
+    counts = ", ".join(f"{rows:,} {status}" for status, rows in statuses)
+    return f"{summary.model}: {summary.matched:,} of {summary.rows:,} rows matched ({counts})."
 
 
 def comparison(result: Comparison) -> str:
     first, *others = result.metrics
     gain = ""
     if result.gain and others:
-        gain = f"{first} against {others[0]}: {_gain(result.gain)}."
-    judged = f"{result.judged:,} of {result.rows:,} rows have a label and a score."
-    return paragraphs(judged, _metrics("metric", result.metrics), gain)
+        gain = f"{first} against {others[0]}: {gain_text(**vars(result.gain))}."
+    judged = f"{result.judged + result.trained_on:,} of {result.rows:,} rows have a label and a score."
+    if result.trained_on:
+        judged += f" {result.trained_on:,} are of people who were trained on, and are left out."
+    if result.weight:
+        judged += f" They are weighted by {cell(result.weight)}."
+    return paragraphs(judged, metrics_table("metric", result.metrics), gain, warning_lines(result.warnings))
 
 
 def drift(result: pb.MeasureDriftResponse, threshold: float) -> str:
+    coverage = [
+        {
+            "partner": one.partner,
+            "holds": f"{one.rate:.1%}",
+            "in training": f"{one.training_rate:.1%}",
+            "drifted": one.change > threshold,
+        }
+        for one in result.partners
+    ]
     indexes = [("(match rate)", result.match_psi)]
-    if result.match_rate:
-        indexes += [("(score)", result.score_psi), *((column.column, column.psi) for column in result.columns)]
+    if result.scored:
+        indexes.append(("(score)", result.score_psi))
+    indexes += [(column.column, column.psi) for column in result.columns]
     rows = [{"of": name, "PSI": psi, "drifted": psi > threshold} for name, psi in indexes]
     before = result.training_match_rate
     matched = f"{result.match_rate:.1%} of {result.rows:,} rows matched, against {before:.1%} in training."
     count = sum(psi > threshold for _, psi in indexes)
-    return paragraphs(
-        f"{result.model}: {matched}",
-        table(rows, most=LONG_TABLE),
-        f"{count} of {len(rows):,} indexes are above {threshold:g}.",
-    )
+    verdict = f"{count} of {len(rows):,} indexes are above {threshold:g}."
+    moved = [one.partner for one in result.partners if one.change > threshold]
+    if moved:
+        verdict += f" The match rate of {', '.join(moved)} has moved by more than {threshold:.0%} of itself."
+    return paragraphs(f"{result.model}: {matched}", table(coverage), table(rows, most=LONG_TABLE), verdict)

@@ -18,7 +18,7 @@ def tell(keep: Path | None) -> None:
         signal.signal(number, signal.default_int_handler)
     with ExitStack() as cleanup:
         folder = keep or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hedgerow-demo-")))
-        _say("A bank knows who defaulted; a shop knows how the same people pay.", write_tables(folder))
+        _say("A bank knows who defaulted; a shop knows how about half of the same people pay.", write_tables(folder))
         terminal = Terminal(folder, cleanup)
         _set_up(terminal)
         _train_and_score(terminal)
@@ -44,7 +44,7 @@ def _set_up(terminal: Terminal) -> None:
 
 def _train_and_score(terminal: Terminal) -> None:
     train = "train loans.csv --id phone --label defaulted --with shop/customers --name credit"
-    _say("3. The bank trains, sees what the shop's columns add to its own, and scores new applicants.")
+    _say("3. The bank trains on its whole book, sees what the shop's columns add, and scores every new applicant.")
     terminal.run(f"{train} --home bank")
     terminal.run("predict credit applicants.csv --output scores.csv --home bank")
     scores = (terminal.folder / "scores.csv").read_text()

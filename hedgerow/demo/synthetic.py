@@ -12,7 +12,10 @@ _APPLICANTS = 1_000
 
 
 def write_tables(folder: Path) -> str:
-    """Defaults follow both income, which the lender sees, and financial strain, which shows mostly at the shop."""
+    """Defaults follow both income, which the lender sees, and financial strain, which shows mostly at the shop.
+
+    The shop knows about half of the lender's customers, and more of those who are under strain.
+    """
     random = np.random.default_rng(7)
     strain, means = random.normal(size=(2, _PEOPLE))
 
@@ -45,7 +48,9 @@ def write_tables(folder: Path) -> str:
             "months_a_customer": random.integers(1, 120, _PEOPLE),
             "pays_by": np.where(noisy(strain, 1) > 1, "instalments", random.choice(["card", "cash"], _PEOPLE)),
         }
-    ).take(random.permutation(_PEOPLE)[: _PEOPLE * 9 // 10])
+    )
+    (customers,) = (noisy(strain, 2.5) > -0.3).nonzero()
+    shop = shop.take(random.permutation(customers))
     loans = lender[_APPLICANTS:]
     applicants = lender[:_APPLICANTS].drop_columns("defaulted")
     folder.mkdir(parents=True, exist_ok=True)

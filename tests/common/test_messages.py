@@ -3,8 +3,8 @@ from dataclasses import fields
 import pytest
 
 from hedgerow_active.serving.batch import ScoreSummary
+from hedgerow_active.serving.cases import Status
 from hedgerow_active.serving.drift import Drift
-from hedgerow_active.serving.scoring import Status
 from hedgerow_active.values.description import Description
 from hedgerow_active.values.job import Job, JobState
 from hedgerow_active.values.settings import ScoreSettings, TrainSettings

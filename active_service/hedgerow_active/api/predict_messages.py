@@ -13,7 +13,7 @@ from hedgerow_common.errors import LimitError
 from hedgerow_common.messages import enum_word
 from hedgerow_common.v1 import model_service_pb2 as pb
 
-_SCORED = (pb.STATUS_OK, pb.STATUS_FALLBACK)
+_SCORED = (pb.STATUS_OK, pb.STATUS_PARTIAL, pb.STATUS_FALLBACK)
 
 
 def settings_of(asked: pb.PredictRequest) -> ScoreSettings:
@@ -58,13 +58,14 @@ def response_of(predictions: Predictions, max_reply_bytes: int) -> pb.PredictRes
 def _add_scores(response: pb.PredictResponse, predictions: Predictions) -> None:
     classes = predictions.description.classes
     scores = predictions.scores
-    rows = zip(
-        predictions.ids, scores.status.tolist(), scores.values.tolist(), scores.chosen_class().tolist(), strict=True
-    )
-    for identifier, status, values, chosen in rows:
-        prediction = response.predictions.add(id=identifier, status=status)
-        if status not in _SCORED:
+    cases = [scores.cases[number] for number in scores.case_of_row.tolist()]
+    rows = zip(predictions.ids, cases, scores.values.tolist(), scores.chosen_class().tolist(), strict=True)
+    for identifier, case, values, chosen in rows:
+        prediction = response.predictions.add(id=identifier, status=case.status, partners=case.partners)
+        if case.status not in _SCORED:
             continue
+        if case.fallback_reason:
+            prediction.fallback_reason = case.fallback_reason
         if classes:
             prediction.prediction.string_value = classes[chosen]
             prediction.score = max(values)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow_active.exchanges.holding import State, no_places
 from hedgerow_active.exchanges.people import NOBODY, Days, People
 from hedgerow_active.peers.descriptions import DataSetDescription, Snapshot
 from hedgerow_active.peers.intersection import Membership
@@ -21,8 +22,6 @@ from hedgerow_common.errors import ConflictError
 from hedgerow_common.psi.cost import cheaper_than_oprf
 from hedgerow_common.psi.digests import Digests
 from hedgerow_common.storage.arrays import blocks, scratch
-
-NOT_HELD = -1
 
 _CURRENT = Snapshot(id="", rows=0)  # whichever it is, for a live request, which has no time to ask
 
@@ -38,20 +37,24 @@ class Match:
 @dataclass(frozen=True)
 class Alignment:
     matches: list[Match]
-    place_of_row: NDArray[np.int32]  # or NOT_HELD
+    place_of_row: NDArray[np.int32]  # or a State
     erasures: int = 0  # the partner's count of them, when it was asked
+    is_by_date: bool = False
 
     @property
     def places(self) -> int:
         return sum(len(match.people) for match in self.matches)
 
 
-def align(data_set: RemoteDataSet, people: People, days: Days | None) -> Alignment:
-    """With `days`, each row is looked for in the latest snapshot on or before its day; without, in the current one."""
+def align(data_set: RemoteDataSet, people: People, days: Days | None, may_ignore_days: bool = False) -> Alignment:
+    """With `days`, each row is looked for in the latest snapshot on or before its day; without, in the current one.
+
+    If no snapshot is as old as any row, `may_ignore_days` takes the current one too.
+    """
     if data_set.is_live:
         return _in_one_snapshot(data_set, None, people)
     description = data_set.describe()
-    if days is None:
+    if days is None or (may_ignore_days and not _reaches_back_to(description, days)):
         return _in_one_snapshot(data_set, description, people)
     return _by_date(data_set, description, people, days)
 
@@ -68,10 +71,9 @@ def confirm(data_set: RemoteDataSet, alignment: Alignment) -> None:
             raise ConflictError(f"{data_set.partner.name} has just erased some of these people. Run it again.")
 
 
-def nobody_held(rows: int) -> NDArray[np.int32]:
-    place_of_row = scratch((rows,), np.int32)
-    place_of_row[:] = NOT_HELD
-    return place_of_row
+def _reaches_back_to(description: DataSetDescription, days: Days) -> bool:
+    oldest = description.snapshots[0].as_of
+    return bool(oldest and (days >= np.datetime64(oldest)).any())
 
 
 def _in_one_snapshot(data_set: RemoteDataSet, description: DataSetDescription | None, people: People) -> Alignment:
@@ -82,7 +84,7 @@ def _in_one_snapshot(data_set: RemoteDataSet, description: DataSetDescription | 
         erasures = description.erasures
         snapshot = description.current
     if not len(people.digests):
-        return Alignment([], nobody_held(rows), erasures)
+        return Alignment([], no_places(people, State.BLANK_ID), erasures)
 
     membership = _ask(data_set, description, snapshot, people.digests)
     place_of_person = _places(membership.is_held, first=0)
@@ -104,7 +106,7 @@ def _by_date(data_set: RemoteDataSet, description: DataSetDescription, people: P
     can_match = (people.of_row != NOBODY) & ~np.isnat(days)
 
     matches = []
-    place_of_row = nobody_held(len(days))
+    place_of_row = no_places(people, State.NO_SNAPSHOT)
     places_taken = 0
     for number, snapshot in enumerate(dated):
         rows = can_match & (snapshot_of_row == number)
@@ -116,7 +118,7 @@ def _by_date(data_set: RemoteDataSet, description: DataSetDescription, people: P
         place_of_row[rows] = _places(membership.is_held, first=places_taken)[asked_of_row]
         matches.append(_match(snapshot, asked, membership))
         places_taken += matches[-1].use.held
-    return Alignment(matches, place_of_row, description.erasures)
+    return Alignment(matches, place_of_row, description.erasures, is_by_date=True)
 
 
 def _ask(
@@ -132,8 +134,10 @@ def _ask(
 
 
 def _places(is_held: NDArray[np.bool_], first: int) -> NDArray[np.int32]:
-    """Each asked person's place, counting from `first`. One more ends it, so that NOBODY indexes NOT_HELD."""
-    places = nobody_held(len(is_held) + 1)
+    """Each asked person's place, counting from `first`. One more ends it, so that NOBODY indexes BLANK_ID."""
+    places = scratch((len(is_held) + 1,), np.int32)
+    places[:] = State.NOT_HELD.value
+    places[NOBODY] = State.BLANK_ID.value
     for part in blocks(len(is_held)):
         (held,) = is_held[part].nonzero()
         places[part][held] = np.arange(first, first + len(held))

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.exchanges import alignment, coverage
 from hedgerow_active.exchanges.alignment import Alignment
-from hedgerow_active.exchanges.holding import Holding, no_buckets
+from hedgerow_active.exchanges.holding import Holding, State, no_buckets, no_places
 from hedgerow_active.exchanges.interface import Inquiry
 from hedgerow_active.exchanges.joint import JointTable
 from hedgerow_active.exchanges.people import People
@@ -62,12 +62,11 @@ class Consultation:
                 raise  # our own fault is no partner's outage
             except self._inquiry.tolerated as error:
                 self._outages[partner.name] = error
-                place_of_row = alignment.nobody_held(len(people[number].of_row))
-                return Holding(partner, people[number], place_of_row, no_buckets(partner))
+                return Holding(partner, people[number], no_places(people[number], State.SILENT), no_buckets(partner))
 
         table = JointTable(in_parallel(ask, range(len(partners))), own_columns, self._outages)
         if self._is_training:
-            coverage.refuse_too_few(table, self._inquiry.days)
+            coverage.refuse_too_few(table, self._inquiry.matched_only)
         return table
 
     def finish(self) -> None:
@@ -94,7 +93,7 @@ class Consultation:
     def _ask(self, data_set: RemoteDataSet, people: People, sizes: NDArray[np.int32], opening: Opening) -> Holding:
         partner = data_set.partner
         started = time.perf_counter()
-        aligned = alignment.align(data_set, people, self._inquiry.days)
+        aligned = alignment.align(data_set, people, self._inquiry.days, self._inquiry.may_ignore_days)
         aligned_at = time.perf_counter()
 
         streams = []
@@ -110,6 +109,8 @@ class Consultation:
             buckets = no_buckets(partner)
         self.contacts[partner.name] = Contact(data_set, aligned, streams)
 
+        if self._inquiry.may_ignore_days:
+            partner = replace(partner, dates_ignored=not aligned.is_by_date)
         snapshots = tuple(match.use for match in aligned.matches)
         seconds = {"align": aligned_at - started, "exchange": time.perf_counter() - aligned_at}
         return Holding(partner, people, aligned.place_of_row, buckets, snapshots, seconds)

@@ -1,38 +1,63 @@
-"""What to tell a user when few ids matched."""
+"""What to tell a user when a partner holds so few ids that it looks like a mistake."""
+
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from hedgerow_active.exchanges.holding import Holding, State
 from hedgerow_active.exchanges.joint import JointTable
-from hedgerow_active.exchanges.people import Days
 from hedgerow_common.errors import InputError
 from hedgerow_common.limits import LEAST_SHARED_PEOPLE
 
-_LOW = 0.5
+_LOW = 0.05  # of the rows. Real partners hold a fifth of a book, or more
+_STANDARD_ERRORS = 3
 
 
-def low_match_warnings(table: JointTable, days: Days | None) -> list[str]:
-    is_matched = ~table.is_unmatched()
-    matched = np.count_nonzero(is_matched)
-    if matched >= _LOW * len(is_matched):
-        return []
-    held = ", ".join(
-        f"{holding.partner.name} holds {np.count_nonzero(holding.place_of_row >= 0):,}" for holding in table.holdings
-    )
+def low_match_warnings(table: JointTable) -> Iterator[str]:
+    for holding in table.holdings:
+        if holding.count < _LOW * len(holding.place_of_row):
+            yield f"{_held(holding)}. {_causes(holding)}"
+
+
+def fallen_match_warnings(table: JointTable, training_rates: list[float]) -> Iterator[str]:
+    """For each partner that answered, and holds under half the share of rows that it held in training."""
+    for holding, then in zip(table.holdings, training_rates, strict=True):
+        rows = len(holding.place_of_row)
+        now = holding.count / rows
+        if holding.partner.name not in table.outages and now < then / 2 and is_beyond_chance(now, rows, then):
+            yield f"{_held(holding)}, against {then:.0%} in training. {_causes(holding)}"
+
+
+def is_beyond_chance(rate: float, rows: int, usual_rate: float) -> bool:
+    return abs(rate - usual_rate) > _STANDARD_ERRORS * math.sqrt(usual_rate * (1 - usual_rate) / rows)
+
+
+def refuse_too_few(table: JointTable, matched_only: bool) -> None:
+    """By the count alone. Whatever followed from so few people's labels would say much about each of them."""
+    is_matched = table.is_matched()
+    for holding in table.holdings:
+        holder = holding.partner.name
+        people = np.count_nonzero(np.bincount(holding.people.of_row[holding.place_of_row >= 0]))
+        if people >= LEAST_SHARED_PEOPLE and matched_only:
+            holder = "every partner"
+            people = np.count_nonzero(np.bincount(holding.people.of_row[is_matched]))
+        if people < LEAST_SHARED_PEOPLE:
+            need = f"A model needs at least {LEAST_SHARED_PEOPLE} people whom {holder} holds, and there are {people}."
+            raise InputError(" ".join([*low_match_warnings(table), need]))
+
+
+def _held(holding: Holding) -> str:
+    return f"{holding.count:,} of {len(holding.place_of_row):,} matched at {holding.partner.name}"
+
+
+def _causes(holding: Holding) -> str:
     causes = [
         "`id` names another column than the partner's",
         "the two sides write ids differently (leading zeros, country codes, letter case, spaces or dashes; the partner "
         "can declare `normalise`)",
     ]
-    if days is not None:
+    if (holding.place_of_row == State.NO_SNAPSHOT).any():
         causes.append("rows are older than the partner's first snapshot")
     causes.append("or the two tables are about different people")
-    return [f"{matched:,} of {len(is_matched):,} matched ({held}). Likely causes: {'; '.join(causes)}."]
-
-
-def refuse_too_few(table: JointTable, days: Days | None) -> None:
-    """By the count alone. Whatever followed from so few people's labels would say much about each of them."""
-    is_matched = ~table.is_unmatched()
-    people = min(np.count_nonzero(np.bincount(holding.people.of_row[is_matched])) for holding in table.holdings)
-    if people < LEAST_SHARED_PEOPLE:
-        need = f"A model needs at least {LEAST_SHARED_PEOPLE} people whom every partner holds, and there are {people}."
-        raise InputError(" ".join([*low_match_warnings(table, days), need]))
+    return f"Likely causes: {'; '.join(causes)}."

@@ -1,13 +1,25 @@
 """What one partner has answered about a table or request."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.exchanges.people import NOBODY, People
 from hedgerow_active.values.description import Partner, SnapshotUse
+from hedgerow_common.storage.arrays import blocks, scratch
+
+
+class State(IntEnum):
+    """What a partner has said about a row. A row that it does not hold has its state in place of a place."""
+
+    HELD = 0
+    NOT_HELD = -1  # it answered that it lacks the id, which is itself a signal. After this one, nothing is known
+    BLANK_ID = -2
+    NO_SNAPSHOT = -3  # the row has no date, or is older than every snapshot
+    SILENT = -4
 
 
 @dataclass(frozen=True)
@@ -16,14 +28,36 @@ class Holding:
 
     partner: Partner
     people: People  # ours, under its id rule
-    place_of_row: NDArray[np.int32]  # negative for a row that it does not hold
+    place_of_row: NDArray[np.int32]  # or a State
     buckets: NDArray[np.uint8]  # (columns, places); with no places, if the exchange has not fetched them
     snapshots: tuple[SnapshotUse, ...] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)  # for each stage
 
+    @property
+    def count(self) -> int:
+        """Of the rows that it holds."""
+        return int(np.count_nonzero(self.place_of_row >= 0))
+
     def is_blank(self, rows: slice = slice(None)) -> NDArray[np.bool_]:
         return np.asarray(self.people.of_row[rows] == NOBODY)
+
+    def shuffled(self, random: np.random.Generator) -> "Holding":
+        """The same people and buckets, but each has another's, from the same snapshot."""
+        order = []
+        first = 0
+        for snapshot in self.partner.snapshots:
+            order.append(first + random.permutation(snapshot.held))
+            first += snapshot.held
+        return replace(self, buckets=self.buckets.take(np.concatenate(order), axis=1))
 
 
 def no_buckets(partner: Partner) -> NDArray[np.uint8]:
     return np.empty((len(partner.columns), 0), np.uint8)
+
+
+def no_places(people: People, state: State) -> NDArray[np.int32]:
+    """This state for each row that has an id."""
+    place_of_row = scratch((len(people.of_row),), np.int32)
+    for part in blocks(len(place_of_row)):
+        place_of_row[part] = np.where(people.of_row[part] == NOBODY, State.BLANK_ID, state)
+    return place_of_row

@@ -24,10 +24,13 @@ class Inquiry:
 
     purpose: Purpose
     partners: Sequence[Partner]
-    sizes: NDArray[np.int32]  # every column's number of buckets: ours, then each partner's in turn
+    sizes: NDArray[np.int32]  # the number of buckets of our columns, and then of each partner's in turn
     people_by: Callable[[IdRule], People]
     days: Days | None = None  # each row's date, to choose its snapshot
     tolerated: tuple[type[HedgerowError], ...] = ()  # the failures that only leave a partner silent
+    # For training.
+    may_ignore_days: bool = False  # with a partner that has no snapshot as old as any row
+    matched_only: bool = False  # whether enough people must be held by all partners, and not only by each
 
 
 class Exchange(ABC):

@@ -1,7 +1,7 @@
 """A trained model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from hedgerow_active.learners.trees.ensemble import Ensemble
 from hedgerow_active.learners.trees.inputs import Columns, outputs_for
 from hedgerow_active.models.profile import Profile
+from hedgerow_active.models.trained_people import Marks
 from hedgerow_active.store import model_files
 from hedgerow_active.store.model_files import ModelFile
 from hedgerow_active.values.description import Description, ModelColumn
+from hedgerow_active.values.layout import HELD_BUCKET, Layout
+from hedgerow_common.limits import MAX_PARTNERS
 from hedgerow_common.tables.buckets.cuts import Cuts
 from hedgerow_common.tables.values.id_rules import IdRule
 
@@ -25,11 +28,23 @@ class Model:
     trees: Ensemble
     baseline: Ensemble | None  # on those columns alone
     profile: Profile
+    without: Mapping[int, Ensemble] = field(default_factory=dict)  # each of several partners, by its position
+    trained_people: Marks | None = None  # which format 1 did not keep
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(self.description)
 
     @cached_property
     def sizes(self) -> NDArray[np.int32]:
         """Each column's number of buckets."""
         return shapes_of(self.description.columns).sizes
+
+    @cached_property
+    def training_rates(self) -> list[float]:
+        """The share of rows that each partner held. Format 1 knows only the share that all of them did."""
+        description = self.description
+        return [(partner.held or description.matched) / description.rows for partner in description.partners]
 
     @cached_property
     def outputs(self) -> int:
@@ -45,10 +60,23 @@ class Model:
             if not column.ordered and column.size > 2 and not self.profile.counts[number, column.size - 1]
         ]
 
+    def trees_without(self, partners: frozenset[int]) -> Ensemble:
+        """Without none of them, one that is in `without`, or all if there is a baseline."""
+        if not partners:
+            return self.trees
+        if self.baseline and len(partners) == len(self.description.partners):
+            return self.baseline
+        (partner,) = partners
+        return self.without[partner]
+
     def save(self, path: Path) -> None:
         groups = {"trees": self.trees.arrays(), "profile": vars(self.profile)}
         if self.baseline:
             groups["baseline"] = self.baseline.arrays()
+        for partner, trees in self.without.items():
+            groups[f"without_{partner}"] = trees.arrays()
+        if self.trained_people is not None:
+            groups["people"] = {"trained": self.trained_people}
         model_files.write(path, ModelFile(self.description, self.cuts, groups))
 
 
@@ -71,16 +99,28 @@ def load(path: Path, name: str) -> Model:
         baseline = None
         if "baseline" in stored.groups:
             baseline = _checked_trees(stored.groups["baseline"], description.own_columns, outputs)
-    return Model(description, stored.cuts, trees, baseline, profile)
+        without = {
+            partner: _checked_trees(stored.groups[f"without_{partner}"], description.columns, outputs)
+            for partner in range(len(description.partners))
+            if f"without_{partner}" in stored.groups
+        }
+        trained_people = None
+        if "people" in stored.groups:
+            trained_people = stored.groups["people"]["trained"]
+            if trained_people.dtype != np.uint64 or trained_people.ndim != 1:
+                raise ValueError("inconsistent")
+    return Model(description, stored.cuts, trees, baseline, profile, without, trained_people)
 
 
 def _columns_agree(description: Description, cuts: Sequence[Cuts]) -> bool:
     partners = description.partners
+    layout = Layout(len(cuts), partners)
     described = [(column.name, column.size, column.kind) for column in description.columns[: len(cuts)]]
     return (
-        len(partners) > 0
+        0 < len(partners) <= MAX_PARTNERS
         and all(partner.id_rule in list(IdRule) for partner in partners)
-        and len(description.columns) == len(cuts) + sum(len(partner.columns) for partner in partners)
+        and len(description.columns) == layout.count
+        and all(column.size == HELD_BUCKET + 1 for column in description.columns[layout.first_held :])
         and all(2 <= column.size <= 256 for column in description.columns)
         and described == [(column.name, column.size, column.kind) for column in cuts]
     )

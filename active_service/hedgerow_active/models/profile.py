@@ -1,9 +1,11 @@
-"""How the training rows fall into buckets: the reference for drift, and the source of information values."""
+"""How the training rows fall into buckets, which is the reference for drift."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from hedgerow_active.values.layout import NOT_HELD_BUCKET, Layout
 
 _GROUPS = 10
 _RARE = 0.01
@@ -11,7 +13,7 @@ _RARE = 0.01
 
 @dataclass(frozen=True)
 class Profile:
-    counts: NDArray[np.int64]  # (columns, 256)
+    counts: NDArray[np.int64]  # (columns, 256): of all rows for our own, and for a partner's of those that it holds
     score_edges: NDArray[np.float64]
     score_counts: NDArray[np.int64]
 
@@ -22,7 +24,19 @@ class Profile:
 
 
 def bucket_counts(buckets: NDArray[np.uint8]) -> NDArray[np.int64]:
-    return np.array([np.bincount(column, minlength=256) for column in buckets])
+    counts = np.zeros((len(buckets), 256), np.int64)
+    for number, column in enumerate(buckets):
+        counts[number] = np.bincount(column, minlength=256)
+    return counts
+
+
+def held_counts(buckets: NDArray[np.uint8], layout: Layout) -> NDArray[np.int64]:
+    """The same for all of a model's columns, without the rows that are only missing because they are not held."""
+    counts = bucket_counts(buckets)
+    for columns in layout.partners:
+        if columns.held is not None:
+            counts[columns.granted, 0] -= counts[columns.held, NOT_HELD_BUCKET]
+    return counts
 
 
 def score_counts(edges: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -38,16 +52,16 @@ def groups(counts: NDArray[np.int64], ordered: bool) -> NDArray[np.int64]:
     return np.append(0, np.where(counts[1:] >= _RARE * counts.sum(), np.arange(1, 256), 256))
 
 
-def divergence(
-    first: NDArray[np.integer], second: NDArray[np.integer], group: NDArray[np.int64] | None = None
-) -> float:
-    """Σ (p - q) ln(p / q): the stability index of two periods, and the information value of two classes.
-
-    A group that is empty on one side counts there as half a row.
-    """
+def divergence(first: NDArray[np.number], second: NDArray[np.number], group: NDArray[np.int64] | None = None) -> float:
+    """Σ (p - q) ln(p / q): the stability index of two periods, and the information value of two classes."""
     counts = np.array([first, second], np.float64)
     if group is not None:
         counts = np.array([np.bincount(group, side) for side in counts])
-    counts = counts[:, counts.any(axis=0)]
-    p, q = np.maximum(counts, 0.5) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return float(((p - q) * np.log(p / q)).sum())
+    return float(divergences(*counts))
+
+
+def divergences(first: NDArray[np.number], second: NDArray[np.number]) -> NDArray[np.float64]:
+    """The same along the last axis. A group that is empty on one side counts there as half a row."""
+    p = np.maximum(first, 0.5) / np.maximum(first.sum(axis=-1, keepdims=True), 1)
+    q = np.maximum(second, 0.5) / np.maximum(second.sum(axis=-1, keepdims=True), 1)
+    return np.asarray(((p - q) * np.log(p / q)).sum(axis=-1, where=first + second > 0))

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from hedgerow_active.report import readings, svg
-from hedgerow_active.values.description import Curves, Description, Gain
+from hedgerow_active.values.description import Curves, Description
 
 _GREEN = "#17694a"
 _GREY = "#7b8590"
@@ -44,8 +44,9 @@ def draw(model: Description) -> dict[str, Markup]:
         return {}
     holdout = _Holdout(len(model.classes), model.curves, model.baseline_curves)
     drawn = {key: svg.inline(key, partial(paint, holdout), 2.8) for key, paint in _painters(holdout.classes).items()}
-    if model.gain and not readings.too_few(model.curves):
-        drawn["gain"] = svg.inline("gain", partial(_gain, model.gain), 1.1)
+    worths = readings.worths(model)
+    if worths and not readings.too_few(model.curves):
+        drawn["gain"] = svg.inline("gain", partial(_worths, worths), 0.8 + 0.3 * len(worths))
     return drawn
 
 
@@ -64,18 +65,19 @@ def _in_percent(axes: Axes, which: str) -> None:
         getattr(axes, f"{axis}axis").set_major_formatter(PercentFormatter(1))
 
 
-def _gain(gain: Gain, axes: Axes) -> None:
-    colour = _GREY
-    if gain.low > 0:
-        colour = _GREEN
-    elif gain.high < 0:
-        colour = _RUST
+def _worths(worths: list[readings.Worth], axes: Axes) -> None:
+    """Several are numbered, as in the page's table."""
     axes.axvline(0, color="black", linewidth=1)
-    axes.plot([gain.low, gain.high], [0, 0], color=colour, linewidth=7, alpha=0.35, solid_capstyle="butt")
-    axes.plot(gain.value, 0, "o", color=colour, markersize=8)
+    for number, worth in enumerate(worths, 1):
+        colour = {"better": _GREEN, "worse": _RUST, "unclear": _GREY}[worth.verdict]
+        interval = [worth.gain.low, worth.gain.high]
+        axes.plot(interval, [number, number], color=colour, linewidth=7, alpha=0.35, solid_capstyle="butt")
+        axes.plot(worth.gain.value, number, "o", color=colour, markersize=8)
     axes.margins(x=0.12)
     axes.spines["left"].set_visible(False)
-    axes.set(yticks=[], xlabel="Gain over own columns")
+    axes.set(yticks=[], ylim=(len(worths) + 0.5, 0.5), xlabel="What the data adds")
+    if len(worths) > 1:
+        axes.set_yticks(range(1, len(worths) + 1))
 
 
 def _approval(holdout: _Holdout, axes: Axes) -> None:
@@ -97,7 +99,7 @@ def _roc(holdout: _Holdout, axes: Axes) -> None:
 
 def _ks(holdout: _Holdout, axes: Axes) -> None:
     positives, negatives = readings.cumulative(holdout.curves)
-    declined = (positives + negatives) / holdout.curves.rows
+    declined = (positives + negatives) / (positives[-1] + negatives[-1])
     bad = positives / positives[-1]
     good = negatives / negatives[-1]
     widest = np.argmax(bad - good)

@@ -30,6 +30,8 @@ def render(model: Description, command: Sequence[str]) -> str:
         labels_revealed=exchange_named(model.settings.exchange).reveals_labels,
         judged=model.curves is not None,
         compared=model.gain is not None,
+        whole_book=not model.is_format_1 and not model.settings.matched_only,
+        weighted=not model.is_format_1 and bool(model.settings.weight_column),
         ranked=sorted(model.columns, key=lambda column: -column.importance),
         charts=charts.draw(model),
         command=command,

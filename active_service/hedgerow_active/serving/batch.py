@@ -1,5 +1,6 @@
 """A whole table: its ids are aligned once, and then its rows are scored a block at a time."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from hedgerow_active.exchanges import coverage
 from hedgerow_active.exchanges.joint import JointTable
 from hedgerow_active.serving import new_values, scoring
+from hedgerow_active.serving.cases import cases_of
 from hedgerow_active.serving.result_table import result_batch
 from hedgerow_active.serving.scorer import Scorer
 from hedgerow_active.serving.scoring import Block, Scores
@@ -32,6 +34,7 @@ class ScoreSummary:
     warnings: tuple[str, ...]
     new_values: Mapping[str, int]
     silent: Mapping[str, str]
+    statuses: Mapping[str, int]
 
 
 class Batch:
@@ -40,11 +43,9 @@ class Batch:
     ) -> None:
         self.scorer = scorer
         self.rows = len(uploaded)
-        self.matched = 0
-        if not table.outages:
-            self.matched = int(np.count_nonzero(~table.is_unmatched()))
-        self._uploaded = uploaded
-        self._table = table
+        self.matched = int(np.count_nonzero(table.is_matched()))
+        self.uploaded = uploaded
+        self.table = table
         self._run = run
         self._on_progress = on_progress
         self._spans = blocks(self.rows, _rows_a_block(scorer))
@@ -56,50 +57,61 @@ class Batch:
             model=self.scorer.name,
             rows=self.rows,
             matched=self.matched,
-            snapshots=self._table.snapshots,
+            snapshots=self.table.snapshots,
             warnings=tuple(self._warnings(new)),
             new_values=new,
-            silent=self._table.silent,
+            silent=self.table.silent,
+            statuses=self._statuses(),
         )
 
     def results(self) -> Iterator[pa.RecordBatch]:
         """One row for each row of the table, in its order."""
         for rows, scores in zip(self._spans, self.scores(self.blocks()), strict=True):
-            yield result_batch(self.scorer, self._uploaded, rows, scores, self._new_values)
+            yield result_batch(self.scorer, self.uploaded, self.table.customers, rows, scores, self._new_values)
 
     def blocks(self) -> Iterator[Block]:
         for rows in self._spans:
-            yield scoring.gather(self.scorer, self._table, self._uploaded.buckets[:, rows], rows.start)
+            yield scoring.gather(self.scorer, self.table, self.uploaded.buckets[:, rows], rows.start)
 
     def scores(self, gathered: Iterable[Block]) -> Iterator[Scores]:
         done = 0
         for scores in self._run(scoring.score, self.scorer, gathered):
             self._on_progress("score", done / self.rows)
-            done += len(scores.status)
+            done += len(scores)
             yield scores
 
+    def _statuses(self) -> Counter[str]:
+        counts = Counter[str]()
+        for rows in self._spans:
+            cases, case_of_row = cases_of(self.scorer, self.table, rows)
+            for case, count in zip(cases, np.bincount(case_of_row).tolist(), strict=True):
+                counts[case.status.name.lower()] += count
+        return counts
+
     def _warnings(self, new: Mapping[str, int]) -> Iterator[str]:
-        if self._table.outages:
-            yield from map(str, self._table.outages.values())
-        else:
-            yield from coverage.low_match_warnings(self._table, self._uploaded.days)
-        blank = np.count_nonzero(self._table.holdings[0].is_blank())
+        yield from map(str, self.table.outages.values())
+        yield from coverage.fallen_match_warnings(self.table, self.scorer.model.training_rates)
+        blank = np.count_nonzero(self.table.holdings[0].is_blank())
         if blank:
             yield f"{blank:,} rows have a blank id."
-        empty = self._empty_columns()
+        empty = list(self._empty_columns())
         if empty:
             yield f"No row has a value for {', '.join(empty)}, which most had in training."
         if new:
             listed = ", ".join(f"{count:,} in {column}" for column, count in new.items())
             yield f"Some rows have values that training never saw: {listed}. `new_values` marks them."
 
-    def _empty_columns(self) -> list[str]:
-        """Of our own, those that were mostly filled in training. Bucket 0 is for missing values."""
-        if self.rows < _ENOUGH_ROWS:
-            return []
+    def _empty_columns(self) -> Iterator[str]:
+        """Those that were mostly filled in training. Bucket 0 is for missing values."""
         model = self.scorer.model
-        columns = zip(model.cuts, model.profile.counts, self._uploaded.buckets, strict=False)
-        return [cuts.name for cuts, trained, now in columns if trained[0] < trained.sum() / 2 and not now.any()]
+        parties = [(range(model.layout.own), self.uploaded.buckets)]
+        for holding, columns in zip(self.table.holdings, model.layout.partners, strict=True):
+            parties.append((columns.granted, holding.buckets))
+        for numbers, buckets in parties:
+            for number, now in zip(numbers, buckets, strict=True):
+                trained = model.profile.counts[number]
+                if len(now) >= _ENOUGH_ROWS and trained[0] < trained.sum() / 2 and not now.any():
+                    yield model.description.columns[number].name
 
 
 def _rows_a_block(scorer: Scorer) -> int:

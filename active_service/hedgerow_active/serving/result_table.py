@@ -5,27 +5,37 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hedgerow_active.exchanges.people import People
+from hedgerow_active.models.trained_people import is_marked
 from hedgerow_active.serving.new_values import NewValues
 from hedgerow_active.serving.scorer import Scorer
-from hedgerow_active.serving.scoring import Scores, Status
+from hedgerow_active.serving.scoring import Scores
 from hedgerow_active.serving.uploaded_rows import UploadedRows
 
-_STATUS_NAMES = pa.array(["", *(status.name.lower() for status in Status)])  # by number
 
-
-def result_batch(scorer: Scorer, uploaded: UploadedRows, rows: slice, scores: Scores, new: NewValues) -> pa.RecordBatch:
-    """`scores` are those of `rows`, and `new` is of the whole table."""
+def result_batch(
+    scorer: Scorer, uploaded: UploadedRows, customers: People, rows: slice, scores: Scores, new: NewValues
+) -> pa.RecordBatch:
+    """`scores` are those of `rows`, while `customers` and `new` are of the whole table."""
     columns = _prediction_columns(list(scorer.model.description.classes), scores)
-    columns["status"] = _STATUS_NAMES.take(scores.status)
-    columns["model"] = pa.repeat(scorer.name, len(scores.status))
+    columns["status"] = _by_case(scores, [case.status.name.lower() for case in scores.cases])
+    columns["model"] = pa.repeat(scorer.name, len(scores))
     if scorer.reasons:
         columns |= _reason_columns([column.name for column in scorer.model.description.columns], scores)
     columns["new_values"] = _columns_with_new_values(new, rows)
+    columns["partners"] = _by_case(scores, ["; ".join(case.partners) for case in scores.cases])
+    columns["fallback_reason"] = _by_case(scores, [case.fallback_reason for case in scores.cases])
+    if scorer.settings.mark_trained and scorer.model.trained_people is not None:
+        columns["trained_on"] = pa.array(is_marked(scorer.model.trained_people, customers, rows))
 
     id_column = uploaded.id_column
     if id_column in columns:
         id_column += "_id"
     return pa.record_batch({id_column: uploaded.ids[rows].combine_chunks(), **columns})
+
+
+def _by_case(scores: Scores, texts: list[str]) -> pa.Array:
+    return pa.array(texts, pa.string()).take(scores.case_of_row)
 
 
 def _prediction_columns(classes: list[str], scores: Scores) -> dict[str, pa.Array]:

@@ -30,7 +30,7 @@ class Scorer:
         if settings.fallback:
             self.tolerated = (HedgerowError,)
 
-        if settings.fallback and not model.baseline:
+        if settings.fallback and not model.baseline and not model.without:
             raise ConflictError(f"{name} has no baseline to fall back on. Train with own columns and a baseline.")
         if settings.reasons > limits.MAX_REASONS:
             raise LimitError(f"At most {limits.MAX_REASONS} reasons can be given.")
@@ -42,7 +42,8 @@ class Scorer:
         self, calls: Calls, people_by: Callable[[IdRule], People], days: Days | None = None
     ) -> Iterator[JointTable]:
         partners = self.model.description.partners
-        inquiry = Inquiry(Purpose.SCORING, partners, self.model.sizes, people_by, days, self.tolerated)
+        sizes = self.model.sizes[: self.model.layout.first_held]
+        inquiry = Inquiry(Purpose.SCORING, partners, sizes, people_by, days, self.tolerated)
         try:
             with self.exchange.consult(inquiry, calls) as table:
                 yield table

@@ -4,48 +4,56 @@ It takes two steps, since only the first needs the partners, and the second may 
 """
 
 from dataclasses import dataclass
-from enum import IntEnum
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.exchanges.joint import JointTable
 from hedgerow_active.learners.trees.contributions import top_reasons
-from hedgerow_active.learners.trees.ensemble import Ensemble
 from hedgerow_active.learners.trees.walk import predict, predict_by_level
+from hedgerow_active.serving.cases import Case, LeftOut, cases_of
 from hedgerow_active.serving.scorer import Scorer
+from hedgerow_active.values.layout import NOT_HELD_BUCKET, Layout
 from hedgerow_active.values.sources import AllBuckets
 
 
-class Status(IntEnum):
-    OK = 1
-    UNMATCHED = 2
-    UNAVAILABLE = 3
-    FALLBACK = 4
+@dataclass(frozen=True)
+class Part:
+    """The rows of a block that the same trees score. It has one of the last two."""
+
+    left_out: LeftOut
+    rows: NDArray[np.intp]
+    buckets: NDArray[np.uint8] | None = None  # (the trees' columns, rows)
+    values: NDArray[np.float64] | None = None  # (rows, outputs), from trees that were walked by asking
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows, ready to score without the partners. If any row is OK, it has one of the last two."""
+    """Some rows, ready to score without the partners."""
 
-    status: NDArray[np.uint8]
-    own: NDArray[np.uint8]  # (own columns, rows)
-    ok_buckets: NDArray[np.uint8] | None = None  # (all columns, rows that are OK)
-    ok_values: NDArray[np.float64] | None = None  # (rows that are OK, outputs), from trees that were walked by asking
+    cases: list[Case]
+    case_of_row: NDArray[np.intp]
+    parts: list[Part]
 
 
 @dataclass(frozen=True)
 class Scores:
     """NaN, or column -1, where there is nothing to give."""
 
-    status: NDArray[np.uint8]
+    cases: list[Case]
+    case_of_row: NDArray[np.intp]
     values: NDArray[np.float64]  # (rows, outputs)
     base: NDArray[np.float64]
     reason_columns: NDArray[np.int32]  # (rows, reasons)
     reason_amounts: NDArray[np.float64]
 
+    def __len__(self) -> int:
+        return len(self.case_of_row)
+
     def of(self, rows: slice) -> "Scores":
-        return Scores(*(array[rows] for array in vars(self).values()))
+        cases, *arrays = vars(self).values()
+        return Scores(cases, *(array[rows] for array in arrays))
 
     def chosen_class(self) -> NDArray[np.int64]:
         if self.values.shape[1] == 1:
@@ -55,59 +63,80 @@ class Scores:
 
 def gather(scorer: Scorer, table: JointTable, own: NDArray[np.uint8], start: int) -> Block:
     """For the rows from `start` on whose own buckets are given."""
-    try:
-        return _gather(scorer, table, own, start)
-    except scorer.tolerated:  # a partner fell silent while the trees were walked, and the table has noted it
-        return _gather(scorer, table, own, start)
+    while True:
+        outages = len(table.outages)
+        try:
+            return _gather(scorer, table, own, start)
+        except scorer.tolerated:
+            if len(table.outages) == outages:  # or a partner fell silent while the trees were walked
+                raise
 
 
 def _gather(scorer: Scorer, table: JointTable, own: NDArray[np.uint8], start: int) -> Block:
-    status = _status(scorer, table, slice(start, start + own.shape[1]))
-    (ok_rows,) = (status == Status.OK.value).nonzero()
-    if not len(ok_rows):
-        return Block(status, own)
-    source = table.source(own.take(ok_rows, axis=1), start + ok_rows)
+    cases, case_of_row = cases_of(scorer, table, slice(start, start + own.shape[1]))
+    parts = []
+    for left_out in dict.fromkeys(case.left_out for case in cases):
+        if left_out is not None:
+            (rows,) = np.array([case.left_out == left_out for case in cases])[case_of_row].nonzero()
+            parts.append(_part(scorer, table, left_out, own.take(rows, axis=1), rows, start))
+    return Block(cases, case_of_row, parts)
+
+
+def _part(
+    scorer: Scorer, table: JointTable, left_out: LeftOut, own: NDArray[np.uint8], rows: NDArray[np.intp], start: int
+) -> Part:
+    trees = scorer.model.trees_without(left_out)
+    if trees is scorer.model.baseline:
+        return Part(left_out, rows, buckets=own)
+    source = table.source(own, start + rows)
     if isinstance(source, AllBuckets):
-        return Block(status, own, ok_buckets=source.buckets)
-    return Block(status, own, ok_values=predict_by_level(scorer.model.trees, source.rows, source.branches))
-
-
-def _status(scorer: Scorer, table: JointTable, rows: slice) -> NDArray[np.uint8]:
-    status = np.full(rows.stop - rows.start, Status.OK.value, np.uint8)
-    if table.outages:
-        status[:] = Status.UNAVAILABLE.value
-    status[table.is_unmatched(rows)] = Status.UNMATCHED.value
-    if scorer.settings.fallback:
-        status[status != Status.OK.value] = Status.FALLBACK.value
-    return status
+        return Part(left_out, rows, buckets=source.buckets)
+    return Part(left_out, rows, values=predict_by_level(trees, source.rows, source.branches))
 
 
 def score(scorer: Scorer, block: Block) -> Scores:
-    rows = len(block.status)
+    rows = len(block.case_of_row)
     scores = Scores(
-        status=block.status,
+        cases=block.cases,
+        case_of_row=block.case_of_row,
         values=np.full((rows, scorer.model.outputs), np.nan),
         base=np.full(rows, np.nan),
         reason_columns=np.full((rows, scorer.reasons), -1, np.int32),
         reason_amounts=np.full((rows, scorer.reasons), np.nan),
     )
-    is_ok = block.status == Status.OK.value
-    if block.ok_buckets is not None:
-        _fill(scores, is_ok, scorer.model.trees, block.ok_buckets)
-    if block.ok_values is not None:
-        scores.values[is_ok] = block.ok_values
-    if scorer.settings.fallback and scorer.model.baseline and not is_ok.all():
-        _fill(scores, ~is_ok, scorer.model.baseline, block.own.compress(~is_ok, axis=1))
+    for part in block.parts:
+        _fill(scores, scorer, part)
     return scores
 
 
-def _fill(scores: Scores, rows: NDArray[np.bool_], trees: Ensemble, buckets: NDArray[np.uint8]) -> None:
-    reasons = min(scores.reason_columns.shape[1], len(buckets))  # the baseline may have fewer columns
-    if not reasons:
-        scores.values[rows] = predict(trees, buckets)
+def _fill(scores: Scores, scorer: Scorer, part: Part) -> None:
+    trees = scorer.model.trees_without(part.left_out)
+    if part.buckets is None:
+        scores.values[part.rows] = part.values
         return
-    values, base, columns, amounts = top_reasons(trees, buckets, reasons)
-    scores.values[rows] = values
-    scores.base[rows] = base
-    scores.reason_columns[rows, :reasons] = columns
-    scores.reason_amounts[rows, :reasons] = amounts
+    if not scorer.reasons:
+        scores.values[part.rows] = predict(trees, part.buckets)
+        return
+    adjust = None
+    if trees is not scorer.model.baseline:
+        adjust = partial(_credit_holders_only, scorer.model.layout, part.left_out)
+    reasons = top_reasons(trees, part.buckets, scorer.reasons, adjust=adjust)
+    count = reasons.columns.shape[1]  # the baseline may have fewer columns than were asked for
+    scores.values[part.rows] = reasons.scores
+    scores.base[part.rows] = reasons.base
+    scores.reason_columns[part.rows, :count] = reasons.columns
+    scores.reason_amounts[part.rows, :count] = reasons.amounts
+
+
+def _credit_holders_only(
+    layout: Layout, left_out: LeftOut, buckets: NDArray[np.uint8], amounts: NDArray[np.float64]
+) -> None:
+    """A partner's column is no reason for a person whom it lacks. All that the trees made of that is the held one's."""
+    for partner, columns in enumerate(layout.partners):
+        granted = slice(columns.granted.start, columns.granted.stop)
+        if partner in left_out:
+            amounts[:, list(columns.all)] = np.nan
+        elif columns.held is not None:
+            is_lacked = buckets[columns.held] == NOT_HELD_BUCKET
+            amounts[is_lacked, columns.held] += amounts[is_lacked, granted].sum(axis=1)
+            amounts[is_lacked, granted] = np.nan

@@ -27,7 +27,7 @@ class Answers:
     table: JointTable
 
     def save_table(self, file: IO[bytes]) -> None:
-        np.save(file, self.table.own_columns)
+        np.save(file, self.table.layout.own)
         for holding in self.table.holdings:
             for array in (holding.people.digests, holding.people.of_row, holding.place_of_row, holding.buckets):
                 np.save(file, array)

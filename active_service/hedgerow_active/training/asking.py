@@ -31,8 +31,9 @@ def asking(settings: TrainSettings, upload: Path, calls: Calls) -> Iterator[Answ
     arrow = uploads.open_table(upload)
     own_columns = [_own_column(field) for field in named_columns.feature_fields(arrow.schema, settings)]
     roster = read_table(arrow, id_column=settings.id_column, kinds=role_kinds(settings.date_column), others=())
+    exchange = exchange_named(settings.exchange)
     days = None
-    if settings.date_column:
+    if settings.date_column and exchange.joins_by_date:
         days = people.days_of(roster.features[settings.date_column])
 
     partners, their_columns = _describe_partners(settings, calls)
@@ -44,8 +45,16 @@ def asking(settings: TrainSettings, upload: Path, calls: Calls) -> Iterator[Answ
     named_columns.check_codes(own_columns, settings)
 
     sizes = np.array([column.size for column in columns], np.int32)
-    inquiry = Inquiry(Purpose.TRAINING, partners, sizes, cache(partial(people.in_table, roster.ids)), days)
-    with exchange_named(settings.exchange).consult(inquiry, calls) as table:
+    inquiry = Inquiry(
+        Purpose.TRAINING,
+        partners,
+        sizes,
+        people_by=cache(partial(people.in_table, roster.ids)),
+        days=days,
+        may_ignore_days=bool(settings.holdout_after),
+        matched_only=settings.matched_only,
+    )
+    with exchange.consult(inquiry, calls) as table:
         yield Answers(_outline(table, their_columns), table)
 
 
@@ -81,6 +90,8 @@ def _their_column(partner: Partner, shared: SharedColumn) -> ModelColumn:
 
 
 def _outline(table: JointTable, their_columns: list[ModelColumn]) -> Outline:
-    partners = tuple(replace(holding.partner, snapshots=holding.snapshots) for holding in table.holdings)
+    partners = tuple(
+        replace(holding.partner, snapshots=holding.snapshots, held=holding.count) for holding in table.holdings
+    )
     seconds = {stage: max(holding.seconds[stage] for holding in table.holdings) for stage in ("align", "exchange")}
     return Outline(partners, tuple(their_columns), seconds)

@@ -1,75 +1,89 @@
-"""How a new model does on the holdout, and which columns it relies on."""
+"""A new model's figures: how it does on rows that it was not trained on, and which columns it relies on."""
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.learners.trees.ensemble import Ensemble
-from hedgerow_active.learners.trees.walk import predict
 from hedgerow_active.models import evaluation, profile
+from hedgerow_active.models.curves import curves
+from hedgerow_active.models.information_value import information_value
 from hedgerow_active.models.profile import Profile
+from hedgerow_active.training import cautions
+from hedgerow_active.training.growing import Grower, OnDone, Recipe
+from hedgerow_active.training.patterns import patterns_of
+from hedgerow_active.training.trials import Results, plan_trials, run_trials
+from hedgerow_active.training.valuation import Steps, steps_for, value_of
 from hedgerow_active.values.description import Description
-from hedgerow_common.runtime.runner import Runner
+from hedgerow_common.runtime.runner import threads
 
 _SCORES_FOR_PROFILE = 50_000
 
 
-class LabelledRows(NamedTuple):
-    buckets: NDArray[np.uint8]  # (all columns, rows)
-    actual: NDArray[np.float64]
-    customer: NDArray[np.int32]
-
-
 def assess(
-    description: Description,
-    trees: Ensemble,
-    baseline: Ensemble | None,
-    training: LabelledRows,
-    holdout: LabelledRows,
-    run: Runner,
+    grower: Grower, model: Recipe, grown: dict[Recipe, Ensemble], on_done: OnDone
 ) -> tuple[Description, Profile]:
     """The description with its figures filled in, and the profile that drift is later measured against."""
-    if evaluation.can_judge(holdout.actual):
-        predicted = predict(trees, holdout.buckets, run=run)
-        description = _with_metrics(description, holdout, predicted)
-        if baseline:
-            alone = predict(baseline, holdout.buckets[: len(description.own_columns)], run=run)
-            description = _with_baseline(description, holdout, predicted, alone)
+    description = grower.description
+    training = grower.rows.where(~grower.rows.is_held_out)
+    trials = plan_trials(grower)
+    results = None
+    if trials:
+        baseline, steps = _comparisons(grower, model)
+        recipes = [model, *baseline, *(recipe for of_partner in steps for recipe in of_partner)]
+        results = run_trials(grower, trials, recipes, grown, on_done)
+        description = _with_results(description, results, model, baseline, steps)
+        predicted = results.scores[model][results.first_round]
     else:
-        predicted = predict(trees, np.ascontiguousarray(training.buckets[:, :_SCORES_FOR_PROFILE]), run=run)
-        if description.settings.holdout or description.settings.holdout_after:
-            warning = f"No metrics: the holdout's {len(holdout.actual):,} matched rows lack two different labels."
-            description = replace(description, warnings=(*description.warnings, warning))
+        predicted = grower.scores(model, grown[model], training[:_SCORES_FOR_PROFILE])
 
-    counts = profile.bucket_counts(training.buckets)
-    description = _with_importance(description, trees)
+    buckets = grower.buckets(training)
+    counts = profile.held_counts(buckets, grower.table.layout)
+    own_rows = grower.rows.where(~grower.rows.is_held_out, partners=())
+    if len(own_rows) > len(training):
+        counts[: grower.table.layout.own] = profile.bucket_counts(grower.sample.buckets_of(own_rows))
+
+    description = _with_importance(description, grown[model])
     if len(description.classes) == 2:
-        description = _with_information_values(description, training, counts)
-    return description, Profile.of(counts, predicted.max(axis=1))
+        description = _with_information_values(description, grower, training, buckets)
+    description = replace(description, patterns=patterns_of(grower, model, results))
+    warnings = (*description.warnings, *cautions.warnings(description, counts, results))
+    return replace(description, warnings=warnings), Profile.of(counts, predicted.max(axis=1))
 
 
-def _with_metrics(description: Description, holdout: LabelledRows, predicted: evaluation.Values) -> Description:
-    classes = len(description.classes)
-    return replace(
-        description,
-        metrics=evaluation.metrics(holdout.actual, predicted, classes),
-        curves=evaluation.curves(holdout.actual, predicted, classes),
-    )
+def _comparisons(grower: Grower, model: Recipe) -> tuple[list[Recipe], list[Steps]]:
+    """The baseline if there is one, and each partner's steps."""
+    layout = grower.table.layout
+    if grower.rows.settings.no_baseline:
+        return [], []
+    steps = [steps_for(partner, model, layout) for partner in range(len(layout.partners))]
+    if not layout.own:
+        return [], steps
+    return [Recipe.of_own(layout)], steps
 
 
-def _with_baseline(
-    description: Description, holdout: LabelledRows, predicted: evaluation.Values, alone: evaluation.Values
+def _with_results(
+    description: Description, results: Results, model: Recipe, baseline: list[Recipe], steps: list[Steps]
 ) -> Description:
-    classes = len(description.classes)
-    return replace(
+    once = results.first_round
+    description = replace(
         description,
-        baseline_metrics=evaluation.metrics(holdout.actual, alone, classes),
-        baseline_curves=evaluation.curves(holdout.actual, alone, classes),
-        gain=evaluation.gain(holdout.actual, predicted, alone, classes, holdout.customer),
+        metrics=evaluation.metrics(results.outcomes, results.scores[model]),
+        curves=curves(results.outcomes[once], results.scores[model][once]),
     )
+    for own in baseline:
+        description = replace(
+            description,
+            baseline_metrics=evaluation.metrics(results.outcomes, results.scores[own]),
+            baseline_curves=curves(results.outcomes[once], results.scores[own][once]),
+            gain=results.gain(model, over=own),
+        )
+    partners = list(description.partners)
+    for number, of_partner in enumerate(steps):
+        partners[number] = replace(partners[number], value=value_of(of_partner, results))
+    return replace(description, partners=tuple(partners))
 
 
 def _with_importance(description: Description, trees: Ensemble) -> Description:
@@ -83,11 +97,21 @@ def _with_importance(description: Description, trees: Ensemble) -> Description:
 
 
 def _with_information_values(
-    description: Description, training: LabelledRows, counts: NDArray[np.int64]
+    description: Description, grower: Grower, rows: NDArray[np.int64], buckets: NDArray[np.uint8]
 ) -> Description:
-    positive_counts = profile.bucket_counts(np.take(training.buckets, np.flatnonzero(training.actual), axis=1))
-    columns = []
-    for column, of_all, of_positives in zip(description.columns, counts, positive_counts, strict=True):
-        value = profile.divergence(of_positives, of_all - of_positives, profile.groups(of_all, column.ordered))
-        columns.append(replace(column, information_value=value))
+    """A partner's columns are judged on the rows that it holds, or each would be credited with who those are."""
+    columns = list(description.columns)
+    counts = grower.sample.counts[rows]
+    judged = [(range(grower.table.layout.own), counts), (range(grower.table.layout.first_held, len(columns)), counts)]
+    for holding, theirs in zip(grower.table.holdings, grower.table.layout.partners, strict=True):
+        judged.append((theirs.granted, counts & (holding.place_of_row[rows] >= 0)))
+
+    def value(shared: tuple[NDArray[np.bool_], evaluation.Outcomes], number: int) -> float:
+        is_judged, outcomes = shared
+        return information_value(buckets[number].compress(is_judged), columns[number].ordered, outcomes)
+
+    for numbers, is_judged in judged:
+        values = threads()(value, (is_judged, grower.sample.outcomes(rows[is_judged])), numbers)
+        for number, found in zip(numbers, list(values), strict=True):
+            columns[number] = replace(columns[number], information_value=found)
     return replace(description, columns=tuple(columns))

@@ -16,8 +16,6 @@ from hedgerow_common.names import check_name
 from hedgerow_common.tables.values.dates import ORDERS
 from hedgerow_common.tables.values.numbers import MARKS
 
-_HOLDOUT = 0.2
-
 
 def completed(given: TrainSettings) -> TrainSettings:
     settings = replace(
@@ -60,23 +58,26 @@ def _check_method(settings: TrainSettings) -> None:
     exchange = EXCHANGES[settings.exchange]
     if learner.needs_buckets and not exchange.gives_buckets:
         raise InputError(f"{settings.algorithm.capitalize()} runs under `exchange={DEFAULT_EXCHANGE}` only.")
-    if settings.date_column and not exchange.joins_by_date:
+    if settings.date_column and not exchange.joins_by_date and not settings.holdout_after:
         raise InputError(f"`date` runs under `exchange={DEFAULT_EXCHANGE}` only.")
     if settings.monotone and not learner.takes_monotone:
         raise _needs_another_learner("monotone", lambda other: other.takes_monotone)
 
 
 def _with_holdout(settings: TrainSettings) -> TrainSettings:
-    if settings.holdout_after:
-        day = clock.check_day(settings.holdout_after, "`holdout_after`")
-        if settings.holdout is not None:
-            raise InputError("Give `holdout` or `holdout_after`, not both.")
-        if not settings.date_column:
-            raise InputError("`holdout_after` needs the column of dates: add `date`.")
-        return replace(settings, holdout_after=day)
-    if settings.holdout is None:
-        return replace(settings, holdout=_HOLDOUT)
-    return settings
+    """If none of the three is given, `row_choice.py` chooses once it has seen the labels."""
+    if settings.folds and (settings.holdout or settings.holdout_after):
+        raise InputError("`folds` measures without a holdout. Leave out `holdout` and `holdout_after`.")
+    if settings.folds:
+        return replace(settings, holdout=0)
+    if not settings.holdout_after:
+        return settings
+    day = clock.check_day(settings.holdout_after, "`holdout_after`")
+    if settings.holdout is not None:
+        raise InputError("Give `holdout` or `holdout_after`, not both.")
+    if not settings.date_column:
+        raise InputError("`holdout_after` needs the column of dates: add `date`.")
+    return replace(settings, holdout_after=day)
 
 
 def _learner_options(learner: Learner, given: Mapping[str, float]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """The second half of a job: from the partners' answers and our labels to a model."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -9,23 +9,21 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hedgerow_active.exchanges import coverage
-from hedgerow_active.learners import LEARNERS
-from hedgerow_active.learners.learner import Problem
+from hedgerow_active.exchanges import coverage, exchange_named
 from hedgerow_active.learners.trees.ensemble import Ensemble
-from hedgerow_active.models import evaluation
-from hedgerow_active.models.model import Model, shapes_of
-from hedgerow_active.training import assessment, named_columns
+from hedgerow_active.models.model import Model
+from hedgerow_active.models.trained_people import marks_of
 from hedgerow_active.training.answers import Answers
-from hedgerow_active.training.assessment import LabelledRows
+from hedgerow_active.training.assessment import assess
+from hedgerow_active.training.growing import Grower, Recipe
 from hedgerow_active.training.row_choice import RowChoice, choose_rows
-from hedgerow_active.training.sample import Rows, Sample
+from hedgerow_active.training.sample import Sample
+from hedgerow_active.training.screening import screened
 from hedgerow_active.values.description import Description, ModelColumn
 from hedgerow_active.values.job import OnProgress
+from hedgerow_active.values.layout import held_column
 from hedgerow_active.values.settings import TrainSettings
-from hedgerow_active.values.sources import AllBuckets, Source
 from hedgerow_common import clock
 from hedgerow_common.runtime.runner import Runner
 
@@ -35,75 +33,72 @@ def fit(
 ) -> Model:
     """`party` is our own name."""
     on_progress("prepare", 0)
-    sample = Sample(upload, settings)
+    sample = Sample(upload, settings, answers.table.customers)
     rows = choose_rows(sample, answers.table, settings)
-    description = _first_description(party, settings, sample, rows, answers)
-    return _Fitting(description, sample, rows, answers, run, on_progress).model()
+    description = _first_description(party, sample, rows, answers)
+    grower = Grower(description, sample, rows, answers.table.with_partners(description.partners), run)
+    return _Fitting(grower, on_progress).model()
 
 
 class _Fitting:
-    def __init__(
-        self,
-        description: Description,
-        sample: Sample,
-        rows: RowChoice,
-        answers: Answers,
-        run: Runner,
-        on_progress: OnProgress,
-    ) -> None:
-        self._description = description
-        self._sample = sample
-        self._rows = rows
-        self._table = answers.table
-        self._run = run
+    def __init__(self, grower: Grower, on_progress: OnProgress) -> None:
+        self._grower = grower
+        self._settings = grower.description.settings
+        self._layout = grower.table.layout
+        self._is_training = ~grower.rows.is_held_out
         self._on_progress = on_progress
-        self._seconds = dict(answers.outline.seconds)
+        self._seconds = dict(grower.description.seconds)
+        self._grown: dict[Recipe, Ensemble] = {}
 
     def model(self) -> Model:
         with self._timed("grow"):
-            trees, training = self._grow_with_partners()
-        baseline = self._grow_baseline()
+            recipe = self._grow_with_partners()
+        baseline = None
+        without: dict[int, Ensemble] = {}
+        if not self._settings.no_baseline:
+            with self._timed("baseline"):
+                baseline, without = self._grow_fallbacks(recipe)
         self._on_progress("evaluate", 0)
         with self._timed("evaluate"):
-            holdout = self._labelled(self._rows.holdout, self._all_buckets(self._rows.holdout))
-            description, profile = assessment.assess(self._description, trees, baseline, training, holdout, self._run)
-        description = replace(description, trees=trees.trees, created=clock.now(), seconds=self._seconds)
-        return Model(description, self._sample.cuts, trees, baseline, profile)
+            description, profile = assess(self._grower, recipe, self._grown, partial(self._on_progress, "evaluate"))
 
-    def _grow_with_partners(self) -> tuple[Ensemble, LabelledRows]:
-        """Also gives the rows that the trees grew on, so that their buckets are put together only once."""
-        rows = self._rows.training
-        source = self._table.source(self._sample.buckets_of(rows), rows)
-        trees = self._grow("grow", source, rows, self._description.columns)
-        if isinstance(source, AllBuckets):
-            return trees, self._labelled(rows, source.buckets)
-        return trees, self._labelled(rows, self._all_buckets(rows))
-
-    def _grow_baseline(self) -> Ensemble | None:
-        """On our own columns alone."""
-        if not self._sample.cuts or self._description.settings.no_baseline:
-            return None
-        rows = self._rows.baseline
-        with self._timed("baseline"):
-            source = AllBuckets(self._sample.buckets_of(rows))
-            return self._grow("baseline", source, rows, self._description.own_columns)
-
-    def _grow(self, stage: str, source: Source, rows: Rows, columns: Sequence[ModelColumn]) -> Ensemble:
-        settings = self._description.settings
-        problem = Problem(
-            source=source,
-            columns=shapes_of(columns),
-            target=self._sample.target(rows),
-            monotone=named_columns.monotone(self._description.columns, settings)[: len(columns)],
-            customer_of_row=self._rows.customer_of_row[rows],
+        trees = self._grown[recipe]
+        partners = [
+            replace(partner, idle=recipe.columns.isdisjoint(theirs.granted))
+            for partner, theirs in zip(description.partners, self._layout.partners, strict=True)
+        ]
+        description = replace(
+            description, partners=tuple(partners), trees=trees.trees, created=clock.now(), seconds=self._seconds
         )
-        return LEARNERS[settings.algorithm].fit(problem, settings.trees, self._run, partial(self._on_progress, stage))
+        sample = self._grower.sample
+        trained_people = marks_of(sample.customers, self._grower.rows.where(self._is_training, partners=()))
+        return Model(description, sample.cuts, trees, baseline, profile, without, trained_people)
 
-    def _all_buckets(self, rows: Rows) -> NDArray[np.uint8]:
-        return self._table.buckets(self._sample.buckets_of(rows), rows)
+    def _grow_with_partners(self) -> Recipe:
+        on_done = partial(self._on_progress, "grow")
+        if not exchange_named(self._settings.exchange).gives_buckets:  # screening needs them, so it must come after
+            everything = Recipe.of_all(self._layout)
+            self._grown[everything] = self._grower.grow_by_exchange(everything, self._is_training, on_done)
+        recipe = screened(self._grower)
+        if recipe not in self._grown:
+            self._grown[recipe] = self._grower.grow(recipe, self._is_training, on_done)
+        return recipe
 
-    def _labelled(self, rows: Rows, buckets: NDArray[np.uint8]) -> LabelledRows:
-        return LabelledRows(buckets, self._sample.labels.values[rows], self._rows.customer_of_row[rows])
+    def _grow_fallbacks(self, model: Recipe) -> tuple[Ensemble | None, dict[int, Ensemble]]:
+        """On our own columns alone, and without each of several partners."""
+        own = Recipe.of_own(self._layout)
+        without = {}
+        if len(model.partners) > 1 and not self._settings.matched_only:
+            without = {partner: model.without(partner, self._layout) for partner in sorted(model.partners)}
+        recipes = [recipe for recipe in (own, *without.values()) if recipe.columns]
+        for step, recipe in enumerate(recipes):
+
+            def on_done(done: float, step: int = step) -> None:
+                self._on_progress("baseline", (step + done) / len(recipes))
+
+            self._grown[recipe] = self._grower.grow(recipe, self._is_training, on_done)
+        trees_without = {partner: self._grown[recipe] for partner, recipe in without.items() if recipe.columns}
+        return self._grown.get(own), trees_without
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
@@ -112,30 +107,35 @@ class _Fitting:
         self._seconds[stage] = time.perf_counter() - started
 
 
-def _first_description(
-    party: str, settings: TrainSettings, sample: Sample, rows: RowChoice, answers: Answers
-) -> Description:
+def _first_description(party: str, sample: Sample, rows: RowChoice, answers: Answers) -> Description:
     """All that is known before the trees grow."""
-    labels = sample.labels
-    settings = replace(settings, task=labels.task)
+    settings = replace(rows.settings, task=sample.labels.task)
     if sample.classes == 2:
-        settings = replace(settings, positive=labels.classes[1])
+        settings = replace(settings, positive=sample.labels.classes[1])
+    partners = [
+        replace(partner, partial=is_partial)
+        for partner, is_partial in zip(answers.outline.partners, rows.is_partial, strict=True)
+    ]
     own_columns = [
         ModelColumn(cuts.name, party, kind=cuts.kind, size=cuts.size, ordered=cuts.ordered) for cuts in sample.cuts
     ]
+    held_columns = [held_column(partner) for partner in partners if partner.partial]
+    is_matched = answers.table.is_matched()
     return Description(
         settings=settings,
-        classes=tuple(labels.classes),
+        classes=tuple(sample.labels.classes),
         party=party,
-        partners=answers.outline.partners,
-        columns=(*own_columns, *answers.outline.columns),
+        partners=tuple(partners),
+        columns=(*own_columns, *answers.outline.columns, *held_columns),
         rows=sample.rows,
-        matched=int(rows.is_matched.sum()),
-        blank_ids=int((rows.customer_of_row < 0).sum()),
+        matched=int(is_matched.sum()),
+        blank_ids=int(np.count_nonzero(sample.customers.of_row < 0)),
         unlabelled=int((~sample.is_labelled).sum()),
-        training_rows=len(rows.training),
-        matched_outcome=evaluation.mean_outcome(labels.values[sample.is_labelled & rows.is_matched], sample.classes),
-        unmatched_outcome=evaluation.mean_outcome(labels.values[sample.is_labelled & ~rows.is_matched], sample.classes),
-        warnings=(*sample.warnings, *coverage.low_match_warnings(answers.table, sample.days)),
+        training_rows=len(rows.where(~rows.is_held_out)),
+        matched_outcome=sample.outcomes(rows.where(sample.counts & is_matched, partners=())).mean(),
+        unmatched_outcome=sample.outcomes(rows.where(sample.counts & ~is_matched, partners=())).mean(),
+        seconds=answers.outline.seconds,
+        warnings=(*sample.warnings, *coverage.low_match_warnings(answers.table)),
         release=version("hedgerow"),
+        table_hash=sample.hash,
     )

@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hedgerow_active.exchanges.people import Days, days_of
+from hedgerow_active.exchanges.people import Days, People, days_of
 from hedgerow_active.learners.trees.inputs import Target
+from hedgerow_active.models.evaluation import Outcomes, checked_weights
 from hedgerow_active.store import uploads
 from hedgerow_active.training import named_columns
+from hedgerow_active.training.table_hash import table_hash
 from hedgerow_active.values.settings import TrainSettings
 from hedgerow_common.errors import InputError
 from hedgerow_common.runtime.runner import threads
@@ -28,7 +30,8 @@ _TEXT_TYPES = (pa.string(), pa.large_string())
 class Sample:
     """Every array has the file's rows, in the file's order."""
 
-    def __init__(self, upload: Path, settings: TrainSettings) -> None:
+    def __init__(self, upload: Path, settings: TrainSettings, customers: People) -> None:
+        self.customers = customers
         self._balances = settings.balance
         table = _read(upload, settings)
         self.rows = table.rows
@@ -40,13 +43,17 @@ class Sample:
         self.classes = len(self.labels.classes)
         self.is_labelled = ~np.isnan(self.labels.values)
 
+        self.hash = table_hash(customers, self.labels, table.features)
+
         features = dict(table.features)
         self.days: Days | None = None
         if settings.date_column:
             self.days = days_of(features.pop(settings.date_column))
         self.weights: NDArray[np.float64] | None = None
+        self.counts = self.is_labelled  # whether a row counts in any figure
         if settings.weight_column:
-            self.weights = self._checked_weights(features.pop(settings.weight_column))
+            self.weights = checked_weights(features.pop(settings.weight_column), self.is_labelled)
+            self.counts = self.is_labelled & (self.weights > 0)
 
         codes = {name: named_columns.codes_of(name, settings) for name in features}
         self.cuts, self.buckets = _cut(features, codes, table.rows)
@@ -69,13 +76,9 @@ class Sample:
             weights = _balanced(values.astype(int), weights)
         return Target(values, self.classes, weights)
 
-    def _checked_weights(self, column: pa.ChunkedArray) -> NDArray[np.float64]:
-        weights = np.asarray(column, np.float64)
-        is_usable = np.isfinite(weights) & (weights >= 0)
-        wrong = np.count_nonzero(self.is_labelled & ~is_usable)
-        if wrong:
-            raise InputError(f"The `weight` of {wrong:,} labelled rows is missing, negative or infinite.")
-        return weights
+    def outcomes(self, rows: Rows) -> Outcomes:
+        """Of rows that count. `balance` is for training alone."""
+        return Outcomes(self.labels.values, self.classes, self.customers.of_row, self.weights)[rows]
 
 
 def _read(upload: Path, settings: TrainSettings) -> Table:

@@ -16,6 +16,24 @@ class SnapshotUse:
 
 
 @dataclass(frozen=True)
+class Gain:
+    metric: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class PartnerValue:
+    metric: str
+    gain: float
+    low: float
+    high: float
+    being_held: Gain
+    columns: Gain
+
+
+@dataclass(frozen=True)
 class Partner:
     """A peer's data set, as a model uses it. One that has not yet been described has only its names."""
 
@@ -25,6 +43,11 @@ class Partner:
     id_rule: str = ""
     columns: tuple[int, ...] = ()
     snapshots: tuple[SnapshotUse, ...] = ()
+    held: int = 0
+    partial: bool = False
+    dates_ignored: bool = False
+    idle: bool = False
+    value: PartnerValue | None = None
 
     @classmethod
     def named(cls, name: str) -> "Partner":
@@ -54,6 +77,8 @@ class CutOff:
     score: float
     positives: int
     negatives: int
+    positive_weight: float | None = None
+    negative_weight: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,14 +95,19 @@ class Curves:
     cut_offs: tuple[CutOff, ...] = ()
     confusion: tuple[int, ...] = ()
     residuals: tuple[float, ...] = ()
+    weighted_confusion: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
-class Gain:
-    metric: str
-    value: float
-    low: float
-    high: float
+class Pattern:
+    partners: tuple[str, ...]
+    rows: int
+    outcome: tuple[float, ...]
+    tested: int = 0
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    baseline_metrics: Mapping[str, float] = field(default_factory=dict)
+    mean_predicted: float | None = None
+    mean_actual: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +119,7 @@ class Description:
     classes: tuple[str, ...]
     party: str
     partners: tuple[Partner, ...]
-    columns: tuple[ModelColumn, ...]  # our own, then each partner's in turn
+    columns: tuple[ModelColumn, ...]  # as `layout.py` orders them
     rows: int
     matched: int
     blank_ids: int = 0
@@ -107,11 +137,18 @@ class Description:
     seconds: Mapping[str, float] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     release: str = ""
+    patterns: tuple[Pattern, ...] = ()
+    table_hash: str = ""
 
     @property
     def own_columns(self) -> tuple[ModelColumn, ...]:
-        theirs = sum(len(partner.columns) for partner in self.partners)
+        theirs = sum(len(partner.columns) + partner.partial for partner in self.partners)
         return self.columns[: len(self.columns) - theirs]
+
+    @property
+    def is_format_1(self) -> bool:
+        """Then its profile is of matched rows alone, its figures are unweighted, and its partners have no `held`."""
+        return not self.table_hash
 
 
 @dataclass(frozen=True)

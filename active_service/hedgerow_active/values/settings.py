@@ -30,6 +30,10 @@ class TrainSettings:
     monotone: Mapping[str, int] = field(default_factory=dict)
     codes: tuple[Code, ...] = ()
     written: Mapping[str, str] = field(default_factory=dict)
+    matched_only: bool = False
+    folds: int | None = None
+    dropped: tuple[str, ...] = ()
+    reading: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,3 +46,4 @@ class ScoreSettings:
     # Of a whole table only.
     id_column: str = ""
     date_column: str = ""
+    mark_trained: bool = False

@@ -13,6 +13,11 @@ from hedgerow_common.tables.buckets.nodes import Branches, NodeInfo
 class AllBuckets:
     buckets: NDArray[np.uint8]  # (columns, rows)
 
+    def of_columns(self, columns: NDArray[np.intp]) -> "AllBuckets":
+        if np.array_equal(columns, np.arange(len(self.buckets))):
+            return self
+        return AllBuckets(self.buckets[columns])
+
 
 @dataclass(frozen=True)
 class Questions:
@@ -21,6 +26,14 @@ class Questions:
     rows: int
     split_sets: Callable[[NodeInfo], NDArray[np.uint8]]
     branches: Callable[[Branches], NDArray[np.bool_]]
+
+    def of_columns(self, columns: NDArray[np.intp]) -> "Questions":
+        numbers = columns.astype(np.int32)
+        return Questions(
+            self.rows,
+            lambda asked: self.split_sets(asked._replace(columns=numbers[asked.columns])),
+            lambda asked: self.branches(asked._replace(columns=numbers[asked.columns])),
+        )
 
 
 Source = AllBuckets | Questions

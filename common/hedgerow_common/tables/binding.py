@@ -71,6 +71,11 @@ def bind(
     return Binding(ids, labels, features, unnamed)
 
 
+def those_present(raw: Raw, kinds: Mapping[str, Kind]) -> dict[str, Kind]:
+    present = set(map(name_key, raw.header))
+    return {name: kind for name, kind in kinds.items() if name_key(name) in present}
+
+
 class _Header:
     """Looks columns up by name. A `fix` ends the refusal of a name that is not there."""
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from hedgerow_common.errors import InputError, LimitError
 from hedgerow_common.limits import MAX_ROWS
-from hedgerow_common.tables.binding import Binding, Wanted, bind
+from hedgerow_common.tables.binding import Binding, Wanted, bind, those_present
 from hedgerow_common.tables.interpretation import Interpretation
 from hedgerow_common.tables.sources.opening import opened
 from hedgerow_common.tables.sources.raw import Raw, by_row, unnamed
@@ -56,6 +56,7 @@ def read_table(
     id_column: str,
     label: str | None = None,
     kinds: Mapping[str, Kind] | None = None,
+    if_present: Mapping[str, Kind] | None = None,
     others: Sequence[str] | None = None,
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
@@ -64,6 +65,7 @@ def read_table(
 ) -> Table:
     """The columns in `kinds` must exist, are read by their kind and come first, under the names given there.
 
+    Those in `if_present` are read likewise, if they exist.
     The `others` named, or by default all, follow with their kinds inferred. The rest are ignored, whatever they hold.
     `written` is that of an earlier table, and decides cells that this one leaves in doubt. `check_rows` is told
     the count as it grows, and can refuse the table before the rest is read.
@@ -73,7 +75,8 @@ def read_table(
     stated = _stated_ways(source)
     with closing(Spill()) as cells:
         with opened(source, id_column) as raw:
-            binding = bind(raw, id_column, label, kinds or {}, others, drop, categorical)
+            kinds = {**(kinds or {}), **those_present(raw, if_present or {})}
+            binding = bind(raw, id_column, label, kinds, others, drop, categorical)
             columns = _load(raw, binding.wanted, cells, check_rows)
         interpretation = Interpretation(raw, binding, columns, stated, written or {})
         features = _collect(raw, interpretation, columns, cells)

@@ -22,6 +22,7 @@ class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STATUS_UNMATCHED: _ClassVar[Status]
     STATUS_UNAVAILABLE: _ClassVar[Status]
     STATUS_FALLBACK: _ClassVar[Status]
+    STATUS_PARTIAL: _ClassVar[Status]
 
 class JobState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -40,6 +41,7 @@ STATUS_OK: Status
 STATUS_UNMATCHED: Status
 STATUS_UNAVAILABLE: Status
 STATUS_FALLBACK: Status
+STATUS_PARTIAL: Status
 JOB_STATE_UNSPECIFIED: JobState
 JOB_STATE_QUEUED: JobState
 JOB_STATE_RUNNING: JobState
@@ -105,7 +107,7 @@ class PredictResponse(_message.Message):
     def __init__(self, model: _Optional[str] = ..., predictions: _Optional[_Iterable[_Union[Prediction, _Mapping]]] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., outage: _Optional[str] = ..., silent: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Prediction(_message.Message):
-    __slots__ = ("id", "status", "prediction", "score", "scores", "reasons", "base", "new_values")
+    __slots__ = ("id", "status", "prediction", "score", "scores", "reasons", "base", "new_values", "partners", "fallback_reason")
     class ScoresEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -121,6 +123,8 @@ class Prediction(_message.Message):
     REASONS_FIELD_NUMBER: _ClassVar[int]
     BASE_FIELD_NUMBER: _ClassVar[int]
     NEW_VALUES_FIELD_NUMBER: _ClassVar[int]
+    PARTNERS_FIELD_NUMBER: _ClassVar[int]
+    FALLBACK_REASON_FIELD_NUMBER: _ClassVar[int]
     id: str
     status: Status
     prediction: _struct_pb2.Value
@@ -129,7 +133,9 @@ class Prediction(_message.Message):
     reasons: _containers.RepeatedCompositeFieldContainer[Reason]
     base: float
     new_values: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., prediction: _Optional[_Union[_struct_pb2.Value, _Mapping]] = ..., score: _Optional[float] = ..., scores: _Optional[_Mapping[str, float]] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., base: _Optional[float] = ..., new_values: _Optional[_Iterable[str]] = ...) -> None: ...
+    partners: _containers.RepeatedScalarFieldContainer[str]
+    fallback_reason: str
+    def __init__(self, id: _Optional[str] = ..., status: _Optional[_Union[Status, str]] = ..., prediction: _Optional[_Union[_struct_pb2.Value, _Mapping]] = ..., score: _Optional[float] = ..., scores: _Optional[_Mapping[str, float]] = ..., reasons: _Optional[_Iterable[_Union[Reason, _Mapping]]] = ..., base: _Optional[float] = ..., new_values: _Optional[_Iterable[str]] = ..., partners: _Optional[_Iterable[str]] = ..., fallback_reason: _Optional[str] = ...) -> None: ...
 
 class Reason(_message.Message):
     __slots__ = ("column", "contribution")
@@ -140,7 +146,7 @@ class Reason(_message.Message):
     def __init__(self, column: _Optional[str] = ..., contribution: _Optional[float] = ...) -> None: ...
 
 class ScoreSettings(_message.Message):
-    __slots__ = ("model", "id_column", "fallback", "reasons", "exchange", "date_column", "force")
+    __slots__ = ("model", "id_column", "fallback", "reasons", "exchange", "date_column", "force", "mark_trained")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ID_COLUMN_FIELD_NUMBER: _ClassVar[int]
     FALLBACK_FIELD_NUMBER: _ClassVar[int]
@@ -148,6 +154,7 @@ class ScoreSettings(_message.Message):
     EXCHANGE_FIELD_NUMBER: _ClassVar[int]
     DATE_COLUMN_FIELD_NUMBER: _ClassVar[int]
     FORCE_FIELD_NUMBER: _ClassVar[int]
+    MARK_TRAINED_FIELD_NUMBER: _ClassVar[int]
     model: str
     id_column: str
     fallback: bool
@@ -155,7 +162,8 @@ class ScoreSettings(_message.Message):
     exchange: Exchange
     date_column: str
     force: bool
-    def __init__(self, model: _Optional[str] = ..., id_column: _Optional[str] = ..., fallback: _Optional[bool] = ..., reasons: _Optional[int] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., date_column: _Optional[str] = ..., force: _Optional[bool] = ...) -> None: ...
+    mark_trained: bool
+    def __init__(self, model: _Optional[str] = ..., id_column: _Optional[str] = ..., fallback: _Optional[bool] = ..., reasons: _Optional[int] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., date_column: _Optional[str] = ..., force: _Optional[bool] = ..., mark_trained: _Optional[bool] = ...) -> None: ...
 
 class ScoreRequest(_message.Message):
     __slots__ = ("settings", "table")
@@ -176,7 +184,7 @@ class ScoreResponse(_message.Message):
     def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., table: _Optional[bytes] = ..., summary: _Optional[_Union[ScoreSummary, _Mapping]] = ...) -> None: ...
 
 class ScoreSummary(_message.Message):
-    __slots__ = ("model", "rows", "matched", "snapshots", "warnings", "new_values", "silent")
+    __slots__ = ("model", "rows", "matched", "snapshots", "warnings", "new_values", "silent", "statuses")
     class SnapshotsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -198,6 +206,13 @@ class ScoreSummary(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class StatusesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     MATCHED_FIELD_NUMBER: _ClassVar[int]
@@ -205,6 +220,7 @@ class ScoreSummary(_message.Message):
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     NEW_VALUES_FIELD_NUMBER: _ClassVar[int]
     SILENT_FIELD_NUMBER: _ClassVar[int]
+    STATUSES_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: int
     matched: int
@@ -212,7 +228,8 @@ class ScoreSummary(_message.Message):
     warnings: _containers.RepeatedScalarFieldContainer[str]
     new_values: _containers.ScalarMap[str, int]
     silent: _containers.ScalarMap[str, str]
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., matched: _Optional[int] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., warnings: _Optional[_Iterable[str]] = ..., new_values: _Optional[_Mapping[str, int]] = ..., silent: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    statuses: _containers.ScalarMap[str, int]
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., matched: _Optional[int] = ..., snapshots: _Optional[_Mapping[str, str]] = ..., warnings: _Optional[_Iterable[str]] = ..., new_values: _Optional[_Mapping[str, int]] = ..., silent: _Optional[_Mapping[str, str]] = ..., statuses: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("stage", "done")
@@ -231,7 +248,7 @@ class MeasureDriftRequest(_message.Message):
     def __init__(self, settings: _Optional[_Union[ScoreSettings, _Mapping]] = ..., table: _Optional[bytes] = ...) -> None: ...
 
 class MeasureDriftResponse(_message.Message):
-    __slots__ = ("model", "rows", "match_rate", "training_match_rate", "match_psi", "score_psi", "columns")
+    __slots__ = ("model", "rows", "match_rate", "training_match_rate", "match_psi", "score_psi", "columns", "scored", "partners")
     MODEL_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     MATCH_RATE_FIELD_NUMBER: _ClassVar[int]
@@ -239,6 +256,8 @@ class MeasureDriftResponse(_message.Message):
     MATCH_PSI_FIELD_NUMBER: _ClassVar[int]
     SCORE_PSI_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    SCORED_FIELD_NUMBER: _ClassVar[int]
+    PARTNERS_FIELD_NUMBER: _ClassVar[int]
     model: str
     rows: int
     match_rate: float
@@ -246,7 +265,21 @@ class MeasureDriftResponse(_message.Message):
     match_psi: float
     score_psi: float
     columns: _containers.RepeatedCompositeFieldContainer[ColumnDrift]
-    def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., match_rate: _Optional[float] = ..., training_match_rate: _Optional[float] = ..., match_psi: _Optional[float] = ..., score_psi: _Optional[float] = ..., columns: _Optional[_Iterable[_Union[ColumnDrift, _Mapping]]] = ...) -> None: ...
+    scored: int
+    partners: _containers.RepeatedCompositeFieldContainer[CoverageDrift]
+    def __init__(self, model: _Optional[str] = ..., rows: _Optional[int] = ..., match_rate: _Optional[float] = ..., training_match_rate: _Optional[float] = ..., match_psi: _Optional[float] = ..., score_psi: _Optional[float] = ..., columns: _Optional[_Iterable[_Union[ColumnDrift, _Mapping]]] = ..., scored: _Optional[int] = ..., partners: _Optional[_Iterable[_Union[CoverageDrift, _Mapping]]] = ...) -> None: ...
+
+class CoverageDrift(_message.Message):
+    __slots__ = ("partner", "rate", "training_rate", "change")
+    PARTNER_FIELD_NUMBER: _ClassVar[int]
+    RATE_FIELD_NUMBER: _ClassVar[int]
+    TRAINING_RATE_FIELD_NUMBER: _ClassVar[int]
+    CHANGE_FIELD_NUMBER: _ClassVar[int]
+    partner: str
+    rate: float
+    training_rate: float
+    change: float
+    def __init__(self, partner: _Optional[str] = ..., rate: _Optional[float] = ..., training_rate: _Optional[float] = ..., change: _Optional[float] = ...) -> None: ...
 
 class ColumnDrift(_message.Message):
     __slots__ = ("column", "psi")
@@ -277,7 +310,7 @@ class TrainOption(_message.Message):
     def __init__(self, help: _Optional[str] = ..., keyword: _Optional[str] = ..., metavar: _Optional[str] = ..., choices: _Optional[_Iterable[str]] = ..., least: _Optional[float] = ..., above: _Optional[float] = ..., most: _Optional[float] = ..., below: _Optional[float] = ...) -> None: ...
 
 class TrainSettings(_message.Message):
-    __slots__ = ("name", "id_column", "label", "partners", "task", "positive", "algorithm", "exchange", "trees", "holdout", "holdout_after", "date_column", "weight_column", "balance", "no_baseline", "monotone", "codes", "written")
+    __slots__ = ("name", "id_column", "label", "partners", "task", "positive", "algorithm", "exchange", "trees", "holdout", "holdout_after", "date_column", "weight_column", "balance", "no_baseline", "monotone", "codes", "written", "matched_only", "folds", "dropped", "reading")
     class MonotoneEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -286,6 +319,13 @@ class TrainSettings(_message.Message):
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     class WrittenEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class ReadingEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -310,6 +350,10 @@ class TrainSettings(_message.Message):
     MONOTONE_FIELD_NUMBER: _ClassVar[int]
     CODES_FIELD_NUMBER: _ClassVar[int]
     WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    MATCHED_ONLY_FIELD_NUMBER: _ClassVar[int]
+    FOLDS_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
     name: str
     id_column: str
     label: str
@@ -328,7 +372,11 @@ class TrainSettings(_message.Message):
     monotone: _containers.ScalarMap[str, int]
     codes: _containers.RepeatedCompositeFieldContainer[Code]
     written: _containers.ScalarMap[str, str]
-    def __init__(self, name: _Optional[str] = ..., id_column: _Optional[str] = ..., label: _Optional[str] = ..., partners: _Optional[_Iterable[str]] = ..., task: _Optional[str] = ..., positive: _Optional[str] = ..., algorithm: _Optional[str] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., trees: _Optional[_Union[TreeSettings, _Mapping]] = ..., holdout: _Optional[float] = ..., holdout_after: _Optional[str] = ..., date_column: _Optional[str] = ..., weight_column: _Optional[str] = ..., balance: _Optional[bool] = ..., no_baseline: _Optional[bool] = ..., monotone: _Optional[_Mapping[str, int]] = ..., codes: _Optional[_Iterable[_Union[Code, _Mapping]]] = ..., written: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    matched_only: bool
+    folds: int
+    dropped: _containers.RepeatedScalarFieldContainer[str]
+    reading: _containers.ScalarMap[str, str]
+    def __init__(self, name: _Optional[str] = ..., id_column: _Optional[str] = ..., label: _Optional[str] = ..., partners: _Optional[_Iterable[str]] = ..., task: _Optional[str] = ..., positive: _Optional[str] = ..., algorithm: _Optional[str] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., trees: _Optional[_Union[TreeSettings, _Mapping]] = ..., holdout: _Optional[float] = ..., holdout_after: _Optional[str] = ..., date_column: _Optional[str] = ..., weight_column: _Optional[str] = ..., balance: _Optional[bool] = ..., no_baseline: _Optional[bool] = ..., monotone: _Optional[_Mapping[str, int]] = ..., codes: _Optional[_Iterable[_Union[Code, _Mapping]]] = ..., written: _Optional[_Mapping[str, str]] = ..., matched_only: _Optional[bool] = ..., folds: _Optional[int] = ..., dropped: _Optional[_Iterable[str]] = ..., reading: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Code(_message.Message):
     __slots__ = ("column", "value")
@@ -433,7 +481,7 @@ class CancelJobResponse(_message.Message):
     def __init__(self, job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("model", "live", "created", "settings", "classes", "party", "partners", "columns", "rows", "matched", "blank_ids", "unlabelled", "training_rows", "trees", "matched_outcome", "unmatched_outcome", "metrics", "baseline_metrics", "curves", "baseline_curves", "gain", "importance", "seconds", "warnings", "release")
+    __slots__ = ("model", "live", "created", "settings", "classes", "party", "partners", "columns", "rows", "matched", "blank_ids", "unlabelled", "training_rows", "trees", "matched_outcome", "unmatched_outcome", "metrics", "baseline_metrics", "curves", "baseline_curves", "gain", "importance", "seconds", "warnings", "release", "patterns", "table_hash")
     class MetricsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -487,6 +535,8 @@ class Model(_message.Message):
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     RELEASE_FIELD_NUMBER: _ClassVar[int]
+    PATTERNS_FIELD_NUMBER: _ClassVar[int]
+    TABLE_HASH_FIELD_NUMBER: _ClassVar[int]
     model: str
     live: bool
     created: str
@@ -512,23 +562,85 @@ class Model(_message.Message):
     seconds: _containers.ScalarMap[str, float]
     warnings: _containers.RepeatedScalarFieldContainer[str]
     release: str
-    def __init__(self, model: _Optional[str] = ..., live: _Optional[bool] = ..., created: _Optional[str] = ..., settings: _Optional[_Union[TrainSettings, _Mapping]] = ..., classes: _Optional[_Iterable[str]] = ..., party: _Optional[str] = ..., partners: _Optional[_Iterable[_Union[Partner, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[ModelColumn, _Mapping]]] = ..., rows: _Optional[int] = ..., matched: _Optional[int] = ..., blank_ids: _Optional[int] = ..., unlabelled: _Optional[int] = ..., training_rows: _Optional[int] = ..., trees: _Optional[int] = ..., matched_outcome: _Optional[_Iterable[float]] = ..., unmatched_outcome: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., baseline_metrics: _Optional[_Mapping[str, float]] = ..., curves: _Optional[_Union[Curves, _Mapping]] = ..., baseline_curves: _Optional[_Union[Curves, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ..., importance: _Optional[_Mapping[str, float]] = ..., seconds: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., release: _Optional[str] = ...) -> None: ...
+    patterns: _containers.RepeatedCompositeFieldContainer[Pattern]
+    table_hash: str
+    def __init__(self, model: _Optional[str] = ..., live: _Optional[bool] = ..., created: _Optional[str] = ..., settings: _Optional[_Union[TrainSettings, _Mapping]] = ..., classes: _Optional[_Iterable[str]] = ..., party: _Optional[str] = ..., partners: _Optional[_Iterable[_Union[Partner, _Mapping]]] = ..., columns: _Optional[_Iterable[_Union[ModelColumn, _Mapping]]] = ..., rows: _Optional[int] = ..., matched: _Optional[int] = ..., blank_ids: _Optional[int] = ..., unlabelled: _Optional[int] = ..., training_rows: _Optional[int] = ..., trees: _Optional[int] = ..., matched_outcome: _Optional[_Iterable[float]] = ..., unmatched_outcome: _Optional[_Iterable[float]] = ..., metrics: _Optional[_Mapping[str, float]] = ..., baseline_metrics: _Optional[_Mapping[str, float]] = ..., curves: _Optional[_Union[Curves, _Mapping]] = ..., baseline_curves: _Optional[_Union[Curves, _Mapping]] = ..., gain: _Optional[_Union[Gain, _Mapping]] = ..., importance: _Optional[_Mapping[str, float]] = ..., seconds: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., release: _Optional[str] = ..., patterns: _Optional[_Iterable[_Union[Pattern, _Mapping]]] = ..., table_hash: _Optional[str] = ...) -> None: ...
+
+class Pattern(_message.Message):
+    __slots__ = ("partners", "rows", "outcome", "tested", "metrics", "baseline_metrics", "mean_predicted", "mean_actual")
+    class MetricsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class BaselineMetricsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    PARTNERS_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    TESTED_FIELD_NUMBER: _ClassVar[int]
+    METRICS_FIELD_NUMBER: _ClassVar[int]
+    BASELINE_METRICS_FIELD_NUMBER: _ClassVar[int]
+    MEAN_PREDICTED_FIELD_NUMBER: _ClassVar[int]
+    MEAN_ACTUAL_FIELD_NUMBER: _ClassVar[int]
+    partners: _containers.RepeatedScalarFieldContainer[str]
+    rows: int
+    outcome: _containers.RepeatedScalarFieldContainer[float]
+    tested: int
+    metrics: _containers.ScalarMap[str, float]
+    baseline_metrics: _containers.ScalarMap[str, float]
+    mean_predicted: float
+    mean_actual: float
+    def __init__(self, partners: _Optional[_Iterable[str]] = ..., rows: _Optional[int] = ..., outcome: _Optional[_Iterable[float]] = ..., tested: _Optional[int] = ..., metrics: _Optional[_Mapping[str, float]] = ..., baseline_metrics: _Optional[_Mapping[str, float]] = ..., mean_predicted: _Optional[float] = ..., mean_actual: _Optional[float] = ...) -> None: ...
 
 class Partner(_message.Message):
-    __slots__ = ("peer", "data_set", "cut_table", "id_rule", "columns", "snapshots")
+    __slots__ = ("peer", "data_set", "cut_table", "id_rule", "columns", "snapshots", "held", "partial", "dates_ignored", "idle", "value")
     PEER_FIELD_NUMBER: _ClassVar[int]
     DATA_SET_FIELD_NUMBER: _ClassVar[int]
     CUT_TABLE_FIELD_NUMBER: _ClassVar[int]
     ID_RULE_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_FIELD_NUMBER: _ClassVar[int]
+    DATES_IGNORED_FIELD_NUMBER: _ClassVar[int]
+    IDLE_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
     peer: str
     data_set: str
     cut_table: str
     id_rule: str
     columns: _containers.RepeatedScalarFieldContainer[int]
     snapshots: _containers.RepeatedCompositeFieldContainer[SnapshotUse]
-    def __init__(self, peer: _Optional[str] = ..., data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[_Union[SnapshotUse, _Mapping]]] = ...) -> None: ...
+    held: int
+    partial: bool
+    dates_ignored: bool
+    idle: bool
+    value: PartnerValue
+    def __init__(self, peer: _Optional[str] = ..., data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[_Union[SnapshotUse, _Mapping]]] = ..., held: _Optional[int] = ..., partial: _Optional[bool] = ..., dates_ignored: _Optional[bool] = ..., idle: _Optional[bool] = ..., value: _Optional[_Union[PartnerValue, _Mapping]] = ...) -> None: ...
+
+class PartnerValue(_message.Message):
+    __slots__ = ("metric", "gain", "low", "high", "being_held", "columns")
+    METRIC_FIELD_NUMBER: _ClassVar[int]
+    GAIN_FIELD_NUMBER: _ClassVar[int]
+    LOW_FIELD_NUMBER: _ClassVar[int]
+    HIGH_FIELD_NUMBER: _ClassVar[int]
+    BEING_HELD_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    metric: str
+    gain: float
+    low: float
+    high: float
+    being_held: Gain
+    columns: Gain
+    def __init__(self, metric: _Optional[str] = ..., gain: _Optional[float] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., being_held: _Optional[_Union[Gain, _Mapping]] = ..., columns: _Optional[_Union[Gain, _Mapping]] = ...) -> None: ...
 
 class SnapshotUse(_message.Message):
     __slots__ = ("id", "as_of", "rows", "tested", "held")
@@ -567,28 +679,34 @@ class ModelColumn(_message.Message):
     def __init__(self, name: _Optional[str] = ..., party: _Optional[str] = ..., description: _Optional[str] = ..., kind: _Optional[str] = ..., size: _Optional[int] = ..., ordered: _Optional[bool] = ..., epsilon: _Optional[float] = ..., importance: _Optional[float] = ..., information_value: _Optional[float] = ...) -> None: ...
 
 class Curves(_message.Message):
-    __slots__ = ("rows", "cut_offs", "bands", "confusion", "residuals")
+    __slots__ = ("rows", "cut_offs", "bands", "confusion", "residuals", "weighted_confusion")
     ROWS_FIELD_NUMBER: _ClassVar[int]
     CUT_OFFS_FIELD_NUMBER: _ClassVar[int]
     BANDS_FIELD_NUMBER: _ClassVar[int]
     CONFUSION_FIELD_NUMBER: _ClassVar[int]
     RESIDUALS_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTED_CONFUSION_FIELD_NUMBER: _ClassVar[int]
     rows: int
     cut_offs: _containers.RepeatedCompositeFieldContainer[CutOff]
     bands: _containers.RepeatedCompositeFieldContainer[Band]
     confusion: _containers.RepeatedScalarFieldContainer[int]
     residuals: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, rows: _Optional[int] = ..., cut_offs: _Optional[_Iterable[_Union[CutOff, _Mapping]]] = ..., bands: _Optional[_Iterable[_Union[Band, _Mapping]]] = ..., confusion: _Optional[_Iterable[int]] = ..., residuals: _Optional[_Iterable[float]] = ...) -> None: ...
+    weighted_confusion: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, rows: _Optional[int] = ..., cut_offs: _Optional[_Iterable[_Union[CutOff, _Mapping]]] = ..., bands: _Optional[_Iterable[_Union[Band, _Mapping]]] = ..., confusion: _Optional[_Iterable[int]] = ..., residuals: _Optional[_Iterable[float]] = ..., weighted_confusion: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class CutOff(_message.Message):
-    __slots__ = ("score", "positives", "negatives")
+    __slots__ = ("score", "positives", "negatives", "positive_weight", "negative_weight")
     SCORE_FIELD_NUMBER: _ClassVar[int]
     POSITIVES_FIELD_NUMBER: _ClassVar[int]
     NEGATIVES_FIELD_NUMBER: _ClassVar[int]
+    POSITIVE_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    NEGATIVE_WEIGHT_FIELD_NUMBER: _ClassVar[int]
     score: float
     positives: int
     negatives: int
-    def __init__(self, score: _Optional[float] = ..., positives: _Optional[int] = ..., negatives: _Optional[int] = ...) -> None: ...
+    positive_weight: float
+    negative_weight: float
+    def __init__(self, score: _Optional[float] = ..., positives: _Optional[int] = ..., negatives: _Optional[int] = ..., positive_weight: _Optional[float] = ..., negative_weight: _Optional[float] = ...) -> None: ...
 
 class Band(_message.Message):
     __slots__ = ("rows", "predicted", "actual")

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hedgerow_active.exchanges import alignment
+from hedgerow_active.exchanges.holding import State
 from hedgerow_active.exchanges.people import in_table
 from hedgerow_active.peers.descriptions import DataSetDescription, Snapshot
 from hedgerow_active.peers.intersection import Membership
@@ -62,7 +63,7 @@ class PlainDataSet:
 def found(aligned):
     """For each row, the snapshot and the person at its place."""
     at_place = [(match.use.id, person.tobytes()) for match in aligned.matches for person in match.people]
-    return [None if place == alignment.NOT_HELD else at_place[place] for place in aligned.place_of_row]
+    return [None if place < 0 else at_place[place] for place in aligned.place_of_row]
 
 
 @seeded
@@ -106,6 +107,24 @@ def test_neither_the_rows_order_nor_their_repeats_reach_the_partner():
 def test_dates_need_a_dated_snapshot():
     with pytest.raises(ConflictError, match="no dated snapshot"):
         alignment.align(PlainDataSet({"": set("a")}), people_of(["a"]), np.array(DAYS[:1], "datetime64[D]"))
+
+
+def test_a_row_that_was_never_asked_about_is_not_taken_for_one_that_is_not_held():
+    partner = PlainDataSet({DAYS[1]: set("a")})
+    days = np.array([DAYS[1], DAYS[1], DAYS[1], DAYS[0], "NaT"], "datetime64[D]")
+    aligned = alignment.align(partner, people_of(["a", "b", "", "a", "a"]), days, may_ignore_days=True)
+    assert aligned.place_of_row.tolist() == [0, State.NOT_HELD, State.BLANK_ID, *[State.NO_SNAPSHOT] * 2]
+    assert alignment.align(partner, people_of(["b", ""]), None).place_of_row.tolist() == [
+        State.NOT_HELD,
+        State.BLANK_ID,
+    ]
+
+
+@pytest.mark.parametrize("day", ["", DAYS[1]])
+def test_dates_may_be_ignored_if_no_snapshot_is_as_old_as_any_row(day):
+    days = np.array(DAYS[:1], "datetime64[D]")
+    aligned = alignment.align(PlainDataSet({day: set("a")}), people_of(["a"]), days, may_ignore_days=True)
+    assert (aligned.places, aligned.is_by_date) == (1, False)
 
 
 def test_only_the_erasure_of_someone_who_matched_stops_a_job():

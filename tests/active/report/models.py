@@ -7,6 +7,8 @@ from scipy.special import expit, softmax
 
 from hedgerow.reproduction import train_command
 from hedgerow_active.models import evaluation
+from hedgerow_active.models.curves import curves
+from hedgerow_active.models.evaluation import Outcomes
 from hedgerow_active.report.page import render
 from hedgerow_active.training.completion import completed
 from hedgerow_active.values.description import Description
@@ -29,8 +31,15 @@ def predictions(classes, rows, noises):
     return 1e5 * (truth[:, 0] + random.normal(size=rows)), *(1e5 * s for s in seen)
 
 
+def outcomes(actual, classes, weights=None):
+    return Outcomes(actual, classes, np.arange(len(actual)), weights)
+
+
 def described(classes=2, *, rows=1000, noises=(1, 3), columns=3, peers=("shop",), text="", **settings):
-    """`columns` is each party's, `noises` are the model's and the baseline's, and `text` ends every free name."""
+    """A model of format 1. `columns` is each party's, `noises` are the model's and the baseline's, and `text` ends
+    every free name."""
+    if "holdout_after" not in settings:
+        settings.setdefault("holdout", 0.2)
     partners = [f"{peer}/customers" for peer in peers]
     given = {"name": "credit", "id_column": f"phone{text}", "label": f"outcome{text}", "partners": partners}
     model = pb.Model(
@@ -53,21 +62,40 @@ def described(classes=2, *, rows=1000, noises=(1, 3), columns=3, peers=("shop",)
         model.settings.positive = model.classes[1]
     _add_columns(model, peers, columns, text)
     actual, joint, alone = predictions(classes, rows, noises)
-    model.matched_outcome.extend(evaluation.mean_outcome(actual, classes))
-    model.unmatched_outcome.extend(evaluation.mean_outcome(actual[:50], classes))
+    model.matched_outcome.extend(outcomes(actual, classes).mean())
+    model.unmatched_outcome.extend(outcomes(actual[:50], classes).mean())
     if model.settings.holdout or model.settings.holdout_after:
         judge(model, actual, joint, alone)
     return model
 
 
 def judge(model, actual, joint, alone):
-    classes = len(model.classes)
-    model.metrics.update(evaluation.metrics(actual, joint, classes))
-    model.curves.CopyFrom(to_message(evaluation.curves(actual, joint, classes), pb.Curves))
+    judged = outcomes(actual, len(model.classes))
+    model.metrics.update(evaluation.metrics(judged, joint))
+    model.curves.CopyFrom(to_message(curves(judged, joint), pb.Curves))
     if not model.settings.no_baseline:
-        model.baseline_metrics.update(evaluation.metrics(actual, alone, classes))
-        model.baseline_curves.CopyFrom(to_message(evaluation.curves(actual, alone, classes), pb.Curves))
-        model.gain.CopyFrom(to_message(evaluation.gain(actual, joint, alone, classes, np.arange(len(actual))), pb.Gain))
+        model.baseline_metrics.update(evaluation.metrics(judged, alone))
+        model.baseline_curves.CopyFrom(to_message(curves(judged, alone), pb.Curves))
+        model.gain.CopyFrom(to_message(evaluation.gain(judged, joint, alone), pb.Gain))
+
+
+def of_whole_book(model, lows=(0.01, -0.01, -0.2)):
+    """The same model in today's format, with partners whose values' intervals begin at `lows`."""
+    model.table_hash = "c0ffee" * 10
+    names = [f"{partner.peer}/{partner.data_set}" for partner in model.partners]
+    for partner, name, low in zip(model.partners, names, lows, strict=False):
+        partner.held = 8_500
+        partner.partial = True
+        model.columns.add(name=f"{name}/(held)", party=partner.peer, size=3, information_value=0)
+        if model.HasField("gain"):
+            value = {"metric": model.gain.metric, "gain": low + 0.02, "low": low, "high": low + 0.04}
+            partner.value.CopyFrom(pb.PartnerValue(**value, being_held={"value": 0.005}))
+    model.patterns.add(partners=[], rows=3, outcome=model.unmatched_outcome)
+    tested = model.patterns.add(partners=names, rows=8_000, outcome=model.matched_outcome, tested=model.curves.rows)
+    tested.metrics.update(model.metrics)
+    tested.baseline_metrics.update(model.baseline_metrics)
+    tested.mean_predicted, tested.mean_actual = 0.25, 0.125
+    return model
 
 
 def _add_columns(model, peers, count, text):
@@ -103,4 +131,4 @@ def rendered(model):
 
 @cache
 def page_of(case):
-    return rendered(described(**CASES[case]))
+    return rendered(of_whole_book(described(**CASES[case])))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from hedgerow_common.v1 import model_service_pb2 as pb
-from tests.active.report.models import CASES, HOSTILE, described, judge, page_of, rendered
+from tests.active.report.models import CASES, HOSTILE, described, judge, of_whole_book, page_of, rendered
 from tests.active.report.reading import Page, words
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -27,8 +27,40 @@ def test_the_answer_follows_the_interval(noises, headline, verdict):
     assert f"{model.gain.value:+.3f}, with a 95% confidence interval from {model.gain.low:+.3f} to" in answer
 
 
+@pytest.mark.parametrize(
+    ("lows", "headline"),
+    [
+        ((0.01,), "The model is better with a's data"),
+        ((-0.01,), "There is no clear gain from a's data"),
+        ((0.01, -0.01, 0.02), "The model is better with a's and c's data, but not clearly with b's"),
+        ((-0.2, -0.1), "The model is worse with the partners' data"),
+        ((-0.2, -0.01), "There is no clear gain from the partners' data"),
+    ],
+)
+def test_the_answer_follows_each_partners_value_and_not_the_gain_of_all(lows, headline):
+    model = of_whole_book(described(0, peers="abc"[: len(lows)]), lows)
+    assert model.gain.low > 0
+    page = Page.of(model)
+    assert words(page.find("answer").find(".//h2")).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'") == headline
+    assert f"Over the whole book, R² is {model.metrics['r2']:.3f}" in page.text("answer")
+    shown = [[cell.replace("\N{MINUS SIGN}", "-") for cell in row[1:]] for row in page.rows("values")[1:]]
+    assert shown == [["85.0%", f"{low + 0.02:+.3f}", f"{low:+.3f} to {low + 0.04:+.3f}", "+0.005"] for low in lows]
+
+
+def test_each_pattern_of_coverage_has_its_own_figures():
+    model = of_whole_book(described(weight_column="w"))
+    page = Page.of(model)
+    aucs = [f"{metrics['auc']:.3f}" for metrics in (model.metrics, model.baseline_metrics)]
+    assert page.rows("patterns")[1:] == [
+        ["No partner", "3", "0", *["\N{EN DASH}"] * 4],
+        ["shop/customers", "8,000", "1,000", *aucs, "25.0%", "12.5%"],
+    ]
+    assert "weighted by w" in page.text("performance")
+
+
 def test_a_binary_page_has_the_models_figures():
-    model, page = described(**CASES["hostile binary"]), Page(page_of("hostile binary"))
+    model = described(**CASES["hostile binary"])
+    page = Page.of(model)
     assert "the positive class, class1</svg>" in words(page.root.find("body/header"))
     assert page.rows("metrics")[1][1:] == [f"{model.metrics['auc']:.3f}", f"{model.baseline_metrics['auc']:.3f}"]
     matched, unmatched = f"{model.matched_outcome[1]:.1%}", f"{model.unmatched_outcome[1]:.1%}"
@@ -80,7 +112,7 @@ def test_without_metrics_it_says_why():
 
 def test_every_column_and_class_is_listed():
     page = Page(page_of("4,000 columns"))
-    assert len({row[0] for row in page.rows("top-columns")[1:] + page.rows("other-columns")[1:]}) == 4000
+    assert len({row[0] for row in page.rows("top-columns")[1:] + page.rows("other-columns")[1:]}) == 4000 + 1
     assert len(Page(page_of("100 classes")).rows("classes")[1:]) == 100
 
 
@@ -107,7 +139,7 @@ def test_hostile_text_stays_text(case):
 def test_the_page_does_not_depend_on_the_callers_matplotlib_settings():
     expected = page_of("long regression")
     with matplotlib.rc_context({"text.usetex": True, "lines.linewidth": 9}):
-        assert rendered(described(**CASES["long regression"])) == expected
+        assert rendered(of_whole_book(described(**CASES["long regression"]))) == expected
         assert matplotlib.rcParams["lines.linewidth"] == 9
 
 

@@ -3,6 +3,7 @@
 With the base, which is the roots' value, they add up to the score before the link: for boosting, the margin.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,10 +29,14 @@ from hedgerow_common.storage.arrays import read_only
 _BLOCK_AMOUNTS = 1 << 20  # contributions held for one block: its rows times the columns
 
 
+# Is given a block's buckets (columns, rows), and changes its contributions (rows, columns). NaN is never a reason.
+Adjustment = Callable[[NDArray[np.uint8], NDArray[np.float64]], None]
+
+
 class Reasons(NamedTuple):
     scores: NDArray[np.float64]  # (rows, outputs)
     base: NDArray[np.float64]  # (rows,)
-    columns: NDArray[np.int32]  # (rows, k), largest absolute amount first, and of equal ones the first column
+    columns: NDArray[np.int32]  # (rows, k), largest absolute amount first, and of equal ones the first column; or -1
     amounts: NDArray[np.float64]  # (rows, k)
 
 
@@ -43,20 +48,27 @@ class Contributions(NamedTuple):
     amounts: NDArray[np.float64]  # (rows, columns)
 
 
-def top_reasons(ensemble: Ensemble, buckets: NDArray[np.uint8], k: int, *, run: Runner | None = None) -> Reasons:
+def top_reasons(
+    ensemble: Ensemble,
+    buckets: NDArray[np.uint8],
+    k: int,
+    *,
+    adjust: Adjustment | None = None,
+    run: Runner | None = None,
+) -> Reasons:
     """Scores, and each row's `k` largest contributions (all, if columns are fewer) to its highest-scoring output."""
     spans = row_spans(ensemble, buckets, _BLOCK_AMOUNTS // len(ensemble.gains))
     column_count, rows = buckets.shape
     k = min(k, column_count)
     if len(spans) == 1:
-        return _reasons_for_block(ensemble, (buckets, k))
+        return _reasons_for_block(ensemble, (buckets, k, adjust))
     reasons = Reasons(
         scores=np.empty((rows, ensemble.outputs)),
         base=np.empty(rows),
         columns=np.empty((rows, k), np.int32),
         amounts=np.empty((rows, k)),
     )
-    blocks = ((buckets[:, span], k) for span in spans)
+    blocks = ((buckets[:, span], k, adjust) for span in spans)
     for span, found in zip(spans, map_blocks(run, _reasons_for_block, ensemble, blocks), strict=True):
         reasons.scores[span] = found.scores
         reasons.base[span] = found.base
@@ -65,8 +77,8 @@ def top_reasons(ensemble: Ensemble, buckets: NDArray[np.uint8], k: int, *, run: 
     return reasons
 
 
-def _reasons_for_block(ensemble: Ensemble, block: tuple[NDArray[np.uint8], int]) -> Reasons:
-    buckets, k = block
+def _reasons_for_block(ensemble: Ensemble, block: tuple[NDArray[np.uint8], int, Adjustment | None]) -> Reasons:
+    buckets, k, adjust = block
     rows = buckets.shape[1]
     if ensemble.outputs > 1:
         # Only the scores tell which output to explain, so the trees are walked twice.
@@ -75,8 +87,10 @@ def _reasons_for_block(ensemble: Ensemble, block: tuple[NDArray[np.uint8], int])
     else:
         contributions = path_contributions(ensemble, buckets, np.zeros(rows, np.int64))
         scores = to_scores(ensemble, contributions.leaf_sums)
-    columns = np.empty((rows, k), np.int32)
-    amounts = np.empty((rows, k))
+    if adjust:
+        adjust(buckets, contributions.amounts)
+    columns = np.full((rows, k), -1, np.int32)
+    amounts = np.full((rows, k), np.nan)
     if k:
         _keep_largest(contributions.amounts, columns, amounts)
     return Reasons(scores, contributions.base, columns, amounts)
@@ -166,16 +180,18 @@ def _keep_largest(amounts: NDArray[np.float64], columns: NDArray[np.int32], larg
         row_amounts = pointer(amounts, row * amounts.shape[1])
         kept_amounts = pointer(largest, row * k)
         kept_columns = pointer(columns, row * k)
-        size_to_beat = -1.0  # until k are kept
+        size_to_beat = -1.0  # until k are kept. NaN beats nothing
+        kept = 0
         for column in range(amounts.shape[1]):
             size = abs(row_amounts[column])
             if size > size_to_beat:
-                place = min(column, k - 1)
+                place = min(kept, k - 1)
+                kept += 1
                 while place and abs(kept_amounts[place - 1]) < size:
                     kept_amounts[place] = kept_amounts[place - 1]
                     kept_columns[place] = kept_columns[place - 1]
                     place -= 1
                 kept_amounts[place] = row_amounts[column]
                 kept_columns[place] = column
-                if column >= k - 1:
+                if kept >= k:
                     size_to_beat = abs(kept_amounts[k - 1])

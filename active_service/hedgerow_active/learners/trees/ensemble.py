@@ -1,7 +1,7 @@
 """The one format of a model's trees, for forests and boosting alike."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -86,6 +86,18 @@ class Ensemble:
     @property
     def outputs(self) -> int:
         return len(self.offsets)
+
+    @property
+    def columns(self) -> int:
+        return len(self.gains)
+
+    def renumbered(self, columns: NDArray[np.intp], count: int) -> "Ensemble":
+        """The same trees for a table of `count` columns, in which their column c is `columns[c]`."""
+        if np.array_equal(columns, np.arange(count)):
+            return self
+        nodes = self.nodes.copy()
+        nodes[:, COLUMN] = columns[nodes[:, COLUMN]]
+        return replace(self, nodes=nodes, gains=np.bincount(columns, self.gains, count).astype(np.float64))
 
     def importance(self, column_count: int) -> NDArray[np.float64]:
         """Each column's share of all the splits' gain. All are 0 if there is no split."""

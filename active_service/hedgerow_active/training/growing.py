@@ -1,0 +1,99 @@
+"""Growing one of a job's several models, which all have the same learner and settings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow_active.exchanges.joint import JointTable
+from hedgerow_active.learners import LEARNERS
+from hedgerow_active.learners.learner import Problem
+from hedgerow_active.learners.trees.ensemble import Ensemble
+from hedgerow_active.learners.trees.walk import predict
+from hedgerow_active.models.evaluation import Values
+from hedgerow_active.models.model import shapes_of
+from hedgerow_active.training import named_columns
+from hedgerow_active.training.row_choice import RowChoice
+from hedgerow_active.training.sample import Rows, Sample
+from hedgerow_active.values.description import Description
+from hedgerow_active.values.layout import Layout
+from hedgerow_active.values.sources import AllBuckets, Source
+from hedgerow_common.runtime.runner import Runner
+
+# A learner sees a held column so many times. A forest then draws it early, and its leaves seldom mix people who are
+# held with people who are not, which would pull each group's probabilities towards the other's.
+_HELD_COPIES = 5
+
+OnDone = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Partners are given by their positions, and columns by their numbers in the layout."""
+
+    partners: frozenset[int]  # it is trained on the rows for which all of these gave a usable answer
+    columns: frozenset[int]
+    shuffled: int | None = None  # the partner of which it is the control
+
+    @classmethod
+    def of_all(cls, layout: Layout) -> "Recipe":
+        return cls(frozenset(range(len(layout.partners))), frozenset(range(layout.count)))
+
+    @classmethod
+    def of_own(cls, layout: Layout) -> "Recipe":
+        return cls(frozenset(), frozenset(range(layout.own)))
+
+    def without(self, partner: int, layout: Layout) -> "Recipe":
+        return Recipe(self.partners - {partner}, self.columns - layout.partners[partner].all)
+
+    def with_all_of(self, partner: int, layout: Layout) -> "Recipe":
+        return replace(self, columns=self.columns | layout.partners[partner].all)
+
+
+@dataclass(frozen=True)
+class Grower:
+    """Trees without any partner take our own buckets. All others take every column, whichever they split on."""
+
+    description: Description
+    sample: Sample
+    rows: RowChoice
+    table: JointTable
+    run: Runner
+
+    def grow(self, recipe: Recipe, is_training: NDArray[np.bool_], on_done: OnDone) -> Ensemble:
+        rows = self.rows.where(is_training, recipe.partners)
+        return self._grow_from(AllBuckets(self._buckets_for(recipe, rows)), recipe, rows, on_done)
+
+    def grow_by_exchange(self, recipe: Recipe, is_training: NDArray[np.bool_], on_done: OnDone) -> Ensemble:
+        """The same trees, with the partners' columns reached in the exchange's own way."""
+        rows = self.rows.where(is_training, recipe.partners)
+        return self._grow_from(self.table.source(self.sample.buckets_of(rows), rows), recipe, rows, on_done)
+
+    def scores(self, recipe: Recipe, trees: Ensemble, rows: Rows) -> Values:
+        return predict(trees, self._buckets_for(recipe, rows), run=self.run)
+
+    def buckets(self, rows: Rows) -> NDArray[np.uint8]:
+        return self.table.buckets(self.sample.buckets_of(rows), rows)
+
+    def _buckets_for(self, recipe: Recipe, rows: Rows) -> NDArray[np.uint8]:
+        if not recipe.partners:
+            return self.sample.buckets_of(rows)
+        return self.buckets(rows)
+
+    def _grow_from(self, source: Source, recipe: Recipe, rows: Rows, on_done: OnDone) -> Ensemble:
+        settings = self.description.settings
+        layout = self.table.layout
+        width = layout.own
+        if recipe.partners:
+            width = layout.count
+        columns = np.array(sorted(recipe.columns))
+        columns = columns.repeat(np.where(columns >= layout.first_held, _HELD_COPIES, 1))
+        problem = Problem(
+            source=source.of_columns(columns),
+            columns=shapes_of([self.description.columns[number] for number in columns]),
+            target=self.sample.target(rows),
+            monotone=named_columns.monotone(self.description.columns, settings)[columns],
+            customer_of_row=self.sample.customers.of_row[rows],
+        )
+        return LEARNERS[settings.algorithm].fit(problem, settings.trees, self.run, on_done).renumbered(columns, width)
