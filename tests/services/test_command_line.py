@@ -52,15 +52,16 @@ def test_train_and_predict(market, tmp_path):
     assert (result["model"], result["rows"], result["settings"]["positive"]) == (f"{name}@1", len(market.loans), "yes")
     assert result["matched"] > 0
     assert {"auc", "ks"} <= set(result["metrics"])
+    assert 0 < result["partners"][0]["value"]["low"] < result["partners"][0]["value"]["gain"]
     assert {"align", "exchange", "grow"} <= set(result["seconds"])
     assert "income  number" in trained.stderr
 
     ids = ["=1+1", "+8613800000001", "00123", *market.loans["id"].to_pylist()[3:]]
     file = market.file(replaced(market.loans, id=ids))
     header, *rows = csv.reader(market.bank.shell("predict", name, file).stdout.splitlines())
-    assert header == ["id", "prediction", "score", "status", "model", "new_values"]
+    assert header == ["id", "prediction", "score", "status", "model", "new_values", "partners", "fallback_reason"]
     assert [row[0] for row in rows] == ["'=1+1", *ids[1:]]
-    assert rows[1][1:] == ["", "", "unmatched", f"{name}@1", ""]
+    assert rows[1][3:] == ["partial", f"{name}@1", "", "", ""]
     market.bank.run("predict", name, file, "--output", tmp_path / "scores.parquet")
     assert pq.read_table(tmp_path / "scores.parquet")["score"].to_pylist() == [
         float(row[2]) if row[2] else None for row in rows

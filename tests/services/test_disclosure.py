@@ -170,7 +170,7 @@ def test_an_update_keeps_old_models_working(market):
     is_first = pc.is_in(shop["id"], rows["id"][:10])
     name = market.share(shop.filter(pc.invert(is_first)))
     model = train_on(market, name)
-    assert statuses(market, model, rows) == ["unmatched"] * 10 + ["ok"] * 10
+    assert statuses(market, model, rows) == ["partial"] * 10 + ["ok"] * 10
     before, old = market.scores(model, rows), market.client.predict_rows(model.model, as_rows(rows)).snapshots
     loaded = market.shop.json("dataset", "update", name, market.file(shop.append_column("extra", shop["spend"])))
     assert statuses(market, model, rows) == ["ok"] * 20

@@ -71,7 +71,8 @@ def work(client, table, scoring=None, **options):
     first_ids = sorted(set(table["id"].to_pylist()))[:40]
     rows = as_rows(table.select([name for name in table.column_names if name != "day"]))
     client.predict_rows(model, [row for row in rows if row[0] in first_ids], **scoring)
-    client.evaluate(model, table)
+    with contextlib.suppress(InputError):  # once it has the scores, it may find that everyone was trained on
+        client.evaluate(model, table)
     client.drift(model, table)
 
 
@@ -127,6 +128,8 @@ VARIATIONS = {
     "seed": (shuffled, {"seed": 9}),
     "holdout": (shuffled, {"holdout": 0.5}),
     "no holdout or baseline": (shuffled, {"holdout": 0, "baseline": False}),
+    "matched only": (shuffled, {"matched_only": True}),
+    "folds": (shuffled, {"folds": 2}),
     "tree settings": (shuffled, {"trees": 1, "max_depth": 1, "tree_columns": 0.1}),
     "boosting": (permuted_labels, {"algorithm": "boosting", "monotone": {"income": 1}}),
     "weights": (weighted, {"weight": "weight", "balance": True}),
@@ -159,8 +162,9 @@ def test_a_back_test_does_not_depend_on_labels_or_the_holdout_date(recording, re
 def test_a_job_that_fails_on_its_labels_looks_like_one_that_succeeds(recording, record):
     def train(client, table):
         with contextlib.suppress(InputError):
-            outcomes.append(client.train(table, id="id", label="bad", name="c", partners=["shop/customers"], trees=2))
+            outcomes.append(client.train(table, id="id", label="bad", name="c", **options))
 
+    options = {"partners": ["shop/customers"], "trees": 2, "matched_only": True}
     outcomes, table, held = [], loans(recording, SMALL), set(recording.tables.shop["id"].to_pylist())
     one_class = replaced(table, bad=["no" if one in held else "yes" for one in table["id"].to_pylist()])
     assert record(train, one_class) == record(train, table)
@@ -175,9 +179,12 @@ def test_under_per_node_the_record_depends_on_labels(recording, record):
 
 
 @pytest.mark.parametrize("people", [SMALL, LARGE])
-def test_no_id_that_a_partner_lacks_reaches_it(recording, expected, people):
+@pytest.mark.parametrize("exchange", ["root", "per-node"])
+def test_no_id_that_a_partner_lacks_reaches_it(recording, record, people, exchange):
     ours = set(loans(recording, people)["id"].to_pylist())
-    for lines, theirs in zip(expected[people], recording.tables[1:], strict=True):
+    for lines, theirs in zip(
+        record(work, loans(recording, people), exchange=exchange), recording.tables[1:], strict=True
+    ):
         received = b"".join(bytes.fromhex(line.rpartition(" ")[2]) for line in lines)
         held = ours & set(theirs["id"].to_pylist())
         assert len(held) < len(ours)
@@ -209,7 +216,11 @@ def test_a_partner_has_seen_all_of_each_queued_job_before_any_work_on_labels(wat
     with market.training_paused():
         jobs = [
             market.client.submit(each, id="id", label="bad", name="timed", partners=["shop/customers"], **options)
-            for each, options in [(one_class, {}), (permuted_labels(table), {}), (table, {"algorithm": "boosting"})]
+            for each, options in [
+                (one_class, {"matched_only": True}),
+                (permuted_labels(table), {}),
+                (table, {"algorithm": "boosting"}),
+            ]
         ]
         eventually(lambda: served(market) == before + 3 and not proxy.connections, 30)
         seen = proxy.bytes
@@ -252,6 +263,6 @@ def test_too_few_shared_people_are_refused_by_their_count_and_never_named(watche
     few = market.tables.shop["id"][:19].to_pylist()
     table = pa.table({"id": [*few * 4, "stranger"], "bad": [*labels * 38, "yes"]})
     before = served(market)
-    with pytest.raises(InputError, match="at least 20 people whom every partner holds, and there are 19"):
+    with pytest.raises(InputError, match="at least 20 people whom shop/customers holds, and there are 19"):
         market.train(table)
     assert served(market) == before

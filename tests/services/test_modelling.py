@@ -14,7 +14,7 @@ from tests.support.tables import as_rows, labelled, replaced, shuffled
 
 
 def test_fallback_scores_unmatched_rows_from_our_own_columns(market):
-    model = market.train()
+    model = market.train(matched_only=True)
     plain, filled = (market.scores(model, fallback=fallback).to_pandas() for fallback in (False, True))
     unmatched = plain.status == "unmatched"
     assert filled[~unmatched].equals(plain[~unmatched])
@@ -30,7 +30,7 @@ def test_fallback_scores_unmatched_rows_from_our_own_columns(market):
 def test_the_baseline_also_learns_from_unmatched_rows(market):
     strangers = pa.table({"id": [f"x{n}" for n in range(300)], "income": [50.0] * 300, "bad": ["no"] * 300})
     loans = market.loans.select(["id", "income", "bad"])
-    without, extended = market.train(loans), market.train(pa.concat_tables([loans, strangers]))
+    without, extended = (market.train(one, matched_only=True) for one in (loans, pa.concat_tables([loans, strangers])))
     scores = [market.scores(model, strangers[:1], fallback=True)["score"][0].as_py() for model in (without, extended)]
     assert scores[0] > 0.4 > 0.05 > scores[1]
 
@@ -40,7 +40,7 @@ def test_the_baseline_also_learns_from_unmatched_rows(market):
 )
 def test_boosting_for_each_task(market, label, metric, least):
     model = market.train(label=label, algorithm="boosting", trees=400, learning_rate=0.2, early_stopping=5)
-    assert model.metrics[metric] > least
+    assert model.patterns[0].metrics[metric] > least, "of the rows that the shop holds"
     assert model.trees < 400
     again = market.train(
         shuffled(labelled(market.tables.bank, label)),
@@ -105,14 +105,26 @@ def test_a_back_test_has_no_hindsight(market):
     model = market.train(loans, partners=partners, date="applied", holdout_after="2023-07-01")
     matched = (days >= np.datetime64("2023-01-01")) & ((days < np.datetime64("2023-05-01")) | (np.arange(count) < 1000))
     assert model.metrics["auc"] < 0.6
-    assert (model.matched, model.curves.rows) == (matched.sum(), (matched & (days > np.datetime64("2023-07-01"))).sum())
+    assert (model.matched, model.curves.rows) == (matched.sum(), (days > np.datetime64("2023-07-01")).sum())
+    assert not model.warnings
     assert [used.as_of for used in model.partners[0].snapshots] == ["2023-01-01", "2023-05-01"]
     assert [column.name for column in model.columns if column.kind] == ["x"]
-    assert (np.asarray(market.scores(model, loans, date="applied")["status"]) == "ok").tolist() == matched.tolist()
+    statuses = np.select([matched, days < np.datetime64("2023-01-01")], ["ok", "unmatched"], "partial")
+    assert market.scores(model, loans, date="applied")["status"].to_pylist() == statuses.tolist()
     with pytest.raises(ConflictError, match="would lose the other snapshots"):
         market.shop.run("dataset", "update", name, market.file(snapshot(bad)), "--new-cuts")
     with pytest.raises(ConflictError, match="no dated snapshot"):
         market.train(loans, date="applied")
+
+
+@pytest.mark.parametrize("exchange", ["root", "per-node"])
+def test_a_back_test_from_our_dates_alone_says_what_it_leaves_open(market, exchange):
+    days = np.datetime64("2024-01-01") + np.arange(len(market.loans)) % 366
+    loans = market.loans.append_column("applied", pa.array(days))
+    model = market.train(loans, date="applied", holdout_after="2024-09-30", exchange=exchange)
+    assert model.curves.rows == len(loans) - model.training_rows == (days > np.datetime64("2024-09-30")).sum()
+    (warning,) = model.warnings
+    assert "shop/customers gave its columns as they are today" in warning
 
 
 def test_adding_history_never_displaces_todays_snapshot(market):
@@ -150,21 +162,62 @@ def test_reasons_add_up_and_cost_the_partner_nothing_more(market, algorithm):
     ]
 
 
-def test_evaluate_scores_a_labelled_file_and_compares_two_versions(market):
-    name = fresh_name()
-    weak, strong = (
-        market.train(name=name, partners=partners) for partners in (["telco/customers"], ["shop/customers"])
+def test_evaluate_leaves_out_whom_either_model_was_trained_on(market):
+    name, loans = fresh_name(), market.loans[:1500]
+    weak = market.train(loans[:900], name=name, partners=["telco/customers"], holdout=0)
+    strong = market.train(loans[:600], name=name, holdout=0)
+    file, scores = market.file(loans, "csv"), np.asarray(market.scores(strong, loans)["score"])
+    bad = np.asarray(loans["bad"]) == "yes"
+    for options, first in [([], 600), (["--include-trained"], 0), (["--against", name], 900)]:
+        result = market.bank.json("evaluate", strong.model, file, *options)
+        assert (result["trained_on"], result["judged"]) == (first, 1500 - first)
+        assert result["metrics"][strong.model]["auc"] == pytest.approx(roc_auc_score(bad[first:], scores[first:]))
+    aucs = [result["metrics"][model.model]["auc"] for model in (strong, weak)]
+    assert result["gain"]["value"] == pytest.approx(aucs[0] - aucs[1])
+    shown = market.bank.run("evaluate", strong.model, file, "--against", name)
+    assert "95% interval" in shown and "900 are of people who were trained on" in shown
+    with pytest.raises(InputError, match="600 of 600 rows are of people who were trained on.*`include_trained`"):
+        market.client.evaluate(strong.model, loans[:600])
+
+
+def test_evaluate_uses_the_models_weight_column_if_the_table_has_it(market):
+    weights = np.random.default_rng(0).exponential(size=len(market.loans))
+    loans = market.loans.append_column("Weight", pa.array(weights))
+    model = market.train(loans, weight="weight")
+    assert market.client.evaluate(model.model, loans).metrics[model.model] == pytest.approx(dict(model.metrics))
+    unweighted = market.client.evaluate(model.model, market.loans)
+    assert unweighted.metrics[model.model]["auc"] != pytest.approx(model.metrics["auc"])
+    assert "unweighted" in unweighted.warnings[0]
+
+
+@pytest.mark.parametrize("matched_only", [False, True])
+def test_drift_sees_rows_that_no_partner_holds_and_a_fall_in_coverage(market, matched_only):
+    loans, ids = market.loans, market.loans["id"].to_pylist()
+
+    def held(share):
+        return replaced(loans, id=[one if n % 100 < 100 * share else f"x{n}" for n, one in enumerate(ids)])
+
+    model = market.train(held(0.55), matched_only=matched_only, min_leaf=20, trees=50)
+    assert not model.warnings
+    older = replaced(held(0.55), age=np.where(np.arange(len(ids)) % 100 < 55, loans["age"], 79))
+    worst = market.client.drift(model.model, older).columns[0]
+    assert worst.column == "age" and worst.psi > 0.25
+    for share, exit_code in [(0.52, 0), (0.31, 3)]:
+        result = market.bank.json("drift", model.model, market.file(held(share)))
+        assert result["match_psi"] < 0.25 and result["columns"][0]["psi"] < 0.25
+        assert (market.bank.exit_code, result["partners"][0]["change"] > 0.25) == (exit_code, exit_code == 3)
+
+
+def test_scoring_warns_of_a_match_rate_only_if_it_has_fallen_far(market, tmp_path):
+    ids = market.loans["id"].to_pylist()
+    a_third = replaced(market.loans, id=[one if n % 3 == 0 else f"x{n}" for n, one in enumerate(ids)])
+    usual, fallen = (
+        market.client.predict_to(market.train(table).model, a_third, tmp_path / "scores.csv")
+        for table in (a_third, market.loans)
     )
-    file, scores = market.file(market.loans, "csv"), market.scores(strong).to_pandas().dropna()
-    alone = market.bank.json("evaluate", strong.model, file)
-    expected = roc_auc_score(np.asarray(market.loans["bad"])[scores.index] == "yes", scores.score)
-    assert (alone["judged"], alone["metrics"][strong.model]["auc"]) == (len(scores), pytest.approx(expected))
-    both = market.bank.json("evaluate", strong.model, file, "--against", name)
-    assert both["judged"] < alone["judged"]
-    assert both["gain"]["value"] == pytest.approx(
-        both["metrics"][strong.model]["auc"] - both["metrics"][weak.model]["auc"]
-    )
-    assert "95% interval" in market.bank.run("evaluate", strong.model, file, "--against", name)
+    assert not usual.warnings
+    assert usual.statuses == {"ok": usual.matched, "partial": usual.rows - usual.matched}
+    assert "against 90% in training. Likely causes" in fallen.warnings[0]
 
 
 def test_drift_of_our_columns_the_partners_and_the_match_rate(market):
@@ -184,8 +237,8 @@ def test_drift_of_our_columns_the_partners_and_the_match_rate(market):
     loans, ids = market.loans, market.loans["id"].to_pylist()
     assert drifted(loans) == set()
     assert drifted(replaced(loans, age=np.full(len(loans), 20))) == {"age"}
-    assert drifted(replaced(loans, id=[one if n % 2 else "x" for n, one in enumerate(ids)])) == {"match"}
-    assert drifted(replaced(loans, id=["x"] * len(ids))) == {"match"}
+    assert drifted(replaced(loans, id=[one if n % 2 else "x" for n, one in enumerate(ids)])) - {"score"} == {"match"}
+    assert drifted(replaced(loans, id=["x"] * len(ids))) == {"match", "score"}
     market.shop.run(
         "dataset",
         "update",

@@ -21,7 +21,7 @@ class Live:
         self.model = self.train()
 
     def train(self):
-        return self.market.train(partners=[f"shop/{self.name}"])
+        return self.market.train(partners=[f"shop/{self.name}"], matched_only=True)
 
     def run(self, command, *arguments):
         return self.market.shop.run("dataset", command, self.name, *arguments)

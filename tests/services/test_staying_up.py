@@ -47,8 +47,8 @@ REFUSALS = {
 def test_fallback_covers_every_refusal_and_says_why(market, tmp_path, reason):
     name, rows = market.share(), market.loans[:30]
     model = market.train(partners=[f"shop/{name}"])
-    strangers = [("stranger", features) for _, features in as_rows(rows)]
-    expected = [row.score for row in market.client.predict_rows(model.model, strangers, fallback=True).predictions]
+    nobodies = [("", features) for _, features in as_rows(rows)]
+    expected = [row.score for row in market.client.predict_rows(model.model, nobodies, fallback=True).predictions]
     REFUSALS[reason](market, name)
     try:
         reply = market.client.predict_rows(model.model, as_rows(rows), fallback=True)
@@ -62,7 +62,22 @@ def test_fallback_covers_every_refusal_and_says_why(market, tmp_path, reason):
     assert (
         dict(reply.silent) == dict(summary.silent) == {f"shop/{name}": refusal.value.reason} == {f"shop/{name}": reason}
     )
+    assert {row.fallback_reason for row in reply.predictions} == {f"shop/{name}: {reason}"}
     assert "shop" in reply.outage and "shop" in summary.warnings[0]
+
+
+@pytest.mark.parametrize("exchange", ["root", "per-node"])
+def test_with_one_partner_silent_the_other_scores_as_it_would_alone(market, exchange):
+    name, rows = market.share(), market.loans[:200]
+    both, alone = market.train(partners=[f"shop/{name}", "telco/customers"]), market.train(partners=["telco/customers"])
+    market.shop.run("peer", "revoke", "bank", "--dataset", name)
+    expected = market.scores(alone, rows)
+    scores = market.scores(both, rows, fallback=True, exchange=exchange)
+    online = market.client.predict_rows(both.model, as_rows(rows), fallback=True, exchange=exchange).predictions
+    assert scores.select(["score", "partners"]) == expected.select(["score", "partners"])
+    assert [row.score for row in online] == expected["score"].to_pylist()
+    assert set(scores["status"].to_pylist()) == {"fallback"}
+    assert set(scores["fallback_reason"].to_pylist()) == {f"shop/{name}: DENIED"}
 
 
 @pytest.mark.parametrize("people", [250, 1500], ids=["oprf", "bulk"])

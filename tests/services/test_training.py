@@ -40,16 +40,19 @@ def test_each_task_learns_from_every_party(market, label, task, metrics, headlin
     assert min(model.importance[party] for party in ("bank", "shop", "telco")) > 0.1
 
 
-def test_matched_rows_are_those_that_every_partner_holds(market):
+@pytest.mark.parametrize("matched_only", [False, True])
+def test_matched_rows_are_those_that_every_partner_holds(market, matched_only):
     bank, shop, telco = (table["id"].to_pylist() for table in market.tables)
     held = [one in set(shop) & set(telco) for one in bank]
-    model = market.train(partners=BOTH)
+    is_scored = [one or not matched_only for one in held]
+    model = market.train(partners=BOTH, matched_only=matched_only)
     assert (model.rows, model.matched) == (len(bank), sum(held))
-    assert model.training_rows + model.curves.rows == sum(held)
+    assert [partner.held for partner in model.partners] == [np.isin(bank, ids).sum() for ids in (shop, telco)]
+    assert model.training_rows + model.curves.rows == sum(is_scored)
     scores = market.scores(model)
     assert scores["id"].to_pylist() == bank
-    assert scores["status"].to_pylist() == ["ok" if one else "unmatched" for one in held]
-    assert scores["prediction"].is_valid().to_pylist() == scores["score"].is_valid().to_pylist() == held
+    assert scores["status"].to_pylist() == ["ok" if one else "unmatched" if matched_only else "partial" for one in held]
+    assert scores["prediction"].is_valid().to_pylist() == scores["score"].is_valid().to_pylist() == is_scored
 
 
 def test_the_order_of_rows_columns_and_partners_changes_nothing(market):
@@ -87,6 +90,8 @@ def test_predict_agrees_exactly_with_batch_scoring(market, label, exchange):
             **{f"score_{name}": got.scores.get(name) for name in model.classes if label == "grade"},
             "status": pb.Status.Name(got.status).removeprefix("STATUS_").lower(),
             "new_values": "; ".join(got.new_values),
+            "partners": "; ".join(got.partners),
+            "fallback_reason": got.fallback_reason,
         }
 
 

@@ -43,7 +43,7 @@ def _plain(value: Value) -> object:
 def response_of(predictions: Predictions, max_reply_bytes: int) -> pb.PredictResponse:
     partners = predictions.partners
     response = pb.PredictResponse(
-        model=predictions.model, snapshots=partners.snapshots, outage=partners.outage, silent=partners.silent
+        model=predictions.name, snapshots=partners.snapshots, outage=partners.outage, silent=partners.silent
     )
     _add_scores(response, predictions)
     if predictions.scores.reason_columns.size:
@@ -56,7 +56,7 @@ def response_of(predictions: Predictions, max_reply_bytes: int) -> pb.PredictRes
 
 
 def _add_scores(response: pb.PredictResponse, predictions: Predictions) -> None:
-    classes = predictions.description.classes
+    classes = predictions.model.description.classes
     scores = predictions.scores
     cases = [scores.cases[number] for number in scores.case_of_row.tolist()]
     rows = zip(predictions.ids, cases, scores.values.tolist(), scores.chosen_class().tolist(), strict=True)
@@ -76,7 +76,7 @@ def _add_scores(response: pb.PredictResponse, predictions: Predictions) -> None:
 
 
 def _add_reasons(response: pb.PredictResponse, predictions: Predictions) -> None:
-    columns = predictions.description.columns
+    names = predictions.model.reason_names
     scores = predictions.scores
     for row, prediction in enumerate(response.predictions):
         if prediction.status not in _SCORED:
@@ -84,7 +84,7 @@ def _add_reasons(response: pb.PredictResponse, predictions: Predictions) -> None
         prediction.base = scores.base[row]
         for column, amount in zip(scores.reason_columns[row], scores.reason_amounts[row], strict=True):
             if column >= 0:
-                prediction.reasons.add(column=columns[column].name, contribution=amount)
+                prediction.reasons.add(column=names[column], contribution=amount)
 
 
 def _check_size(response: pb.PredictResponse, max_reply_bytes: int) -> None:

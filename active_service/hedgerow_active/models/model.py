@@ -15,7 +15,7 @@ from hedgerow_active.models.trained_people import Marks
 from hedgerow_active.store import model_files
 from hedgerow_active.store.model_files import ModelFile
 from hedgerow_active.values.description import Description, ModelColumn
-from hedgerow_active.values.layout import HELD_BUCKET, Layout
+from hedgerow_active.values.layout import Layout, tree_columns
 from hedgerow_common.limits import MAX_PARTNERS
 from hedgerow_common.tables.buckets.cuts import Cuts
 from hedgerow_common.tables.values.id_rules import IdRule
@@ -34,6 +34,11 @@ class Model:
     @cached_property
     def layout(self) -> Layout:
         return Layout.of(self.description)
+
+    @cached_property
+    def reason_names(self) -> list[str]:
+        """Of the columns that the trees see."""
+        return [column.name for column in tree_columns(self.description)]
 
     @cached_property
     def sizes(self) -> NDArray[np.int32]:
@@ -95,12 +100,12 @@ def load(path: Path, name: str) -> Model:
         if not _columns_agree(description, stored.cuts) or not _profile_fits(profile, len(description.columns)):
             raise ValueError("inconsistent")
         outputs = outputs_for(len(description.classes))
-        trees = _checked_trees(stored.groups["trees"], description.columns, outputs)
+        trees = _checked_trees(stored.groups["trees"], tree_columns(description), outputs)
         baseline = None
         if "baseline" in stored.groups:
             baseline = _checked_trees(stored.groups["baseline"], description.own_columns, outputs)
         without = {
-            partner: _checked_trees(stored.groups[f"without_{partner}"], description.columns, outputs)
+            partner: _checked_trees(stored.groups[f"without_{partner}"], tree_columns(description), outputs)
             for partner in range(len(description.partners))
             if f"without_{partner}" in stored.groups
         }
@@ -114,13 +119,11 @@ def load(path: Path, name: str) -> Model:
 
 def _columns_agree(description: Description, cuts: Sequence[Cuts]) -> bool:
     partners = description.partners
-    layout = Layout(len(cuts), partners)
     described = [(column.name, column.size, column.kind) for column in description.columns[: len(cuts)]]
     return (
         0 < len(partners) <= MAX_PARTNERS
         and all(partner.id_rule in list(IdRule) for partner in partners)
-        and len(description.columns) == layout.count
-        and all(column.size == HELD_BUCKET + 1 for column in description.columns[layout.first_held :])
+        and len(description.columns) == len(cuts) + sum(len(partner.columns) for partner in partners)
         and all(2 <= column.size <= 256 for column in description.columns)
         and described == [(column.name, column.size, column.kind) for column in cuts]
     )

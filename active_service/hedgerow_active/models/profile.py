@@ -31,12 +31,12 @@ def bucket_counts(buckets: NDArray[np.uint8]) -> NDArray[np.int64]:
 
 
 def held_counts(buckets: NDArray[np.uint8], layout: Layout) -> NDArray[np.int64]:
-    """The same for all of a model's columns, without the rows that are only missing because they are not held."""
+    """From all that the trees see, the counts of the model's columns. A row that is not held is not "missing"."""
     counts = bucket_counts(buckets)
     for columns in layout.partners:
         if columns.held is not None:
             counts[columns.granted, 0] -= counts[columns.held, NOT_HELD_BUCKET]
-    return counts
+    return counts[: layout.first_held]
 
 
 def score_counts(edges: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.int64]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hedgerow_active.exchanges import people
+from hedgerow_active.models.model import Model
 from hedgerow_active.peers.partners import Calls, Partners
 from hedgerow_active.serving import new_values, scoring
 from hedgerow_active.serving.new_values import NewValues
@@ -15,7 +16,6 @@ from hedgerow_active.serving.plain_rows import BucketedRows, Row, bucketed
 from hedgerow_active.serving.pooling import Pooling
 from hedgerow_active.serving.scorer import Scorer
 from hedgerow_active.serving.scoring import Scores
-from hedgerow_active.values.description import Description
 from hedgerow_common import limits
 from hedgerow_common.errors import InputError, LimitError
 
@@ -35,8 +35,8 @@ class PartnerNews(NamedTuple):
 
 
 class Predictions(NamedTuple):
-    model: str
-    description: Description
+    name: str
+    model: Model
     ids: list[str]
     scores: Scores
     new_values: NewValues
@@ -69,7 +69,7 @@ class Predictor:
         new = ours.new_values | {column: flags[our_part] for column, flags in pooled.new_values.items()}
         new_values.count(scorer, new)
         scores = pooled.scores.of(our_part)
-        return Predictions(scorer.name, scorer.model.description, ours.ids, scores, new, pooled.partners)
+        return Predictions(scorer.name, scorer.model, ours.ids, scores, new, pooled.partners)
 
 
 def _within_limit(rows: Iterable[Row]) -> list[Row]:

@@ -21,7 +21,7 @@ def result_batch(
     columns["status"] = _by_case(scores, [case.status.name.lower() for case in scores.cases])
     columns["model"] = pa.repeat(scorer.name, len(scores))
     if scorer.reasons:
-        columns |= _reason_columns([column.name for column in scorer.model.description.columns], scores)
+        columns |= _reason_columns(scorer.model.reason_names, scores)
     columns["new_values"] = _columns_with_new_values(new, rows)
     columns["partners"] = _by_case(scores, ["; ".join(case.partners) for case in scores.cases])
     columns["fallback_reason"] = _by_case(scores, [case.fallback_reason for case in scores.cases])

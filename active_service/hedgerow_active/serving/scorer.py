@@ -25,7 +25,7 @@ class Scorer:
         self.name = name  # such as credit@3
         self.settings = settings
         self.exchange = exchange_named(settings.exchange)
-        self.reasons = min(settings.reasons, len(model.sizes))
+        self.reasons = min(settings.reasons, model.layout.count)
         self.tolerated = tolerated
         if settings.fallback:
             self.tolerated = (HedgerowError,)
@@ -42,8 +42,7 @@ class Scorer:
         self, calls: Calls, people_by: Callable[[IdRule], People], days: Days | None = None
     ) -> Iterator[JointTable]:
         partners = self.model.description.partners
-        sizes = self.model.sizes[: self.model.layout.first_held]
-        inquiry = Inquiry(Purpose.SCORING, partners, sizes, people_by, days, self.tolerated)
+        inquiry = Inquiry(Purpose.SCORING, partners, self.model.sizes, people_by, days, self.tolerated)
         try:
             with self.exchange.consult(inquiry, calls) as table:
                 yield table

@@ -102,7 +102,7 @@ def _with_information_values(
     """A partner's columns are judged on the rows that it holds, or each would be credited with who those are."""
     columns = list(description.columns)
     counts = grower.sample.counts[rows]
-    judged = [(range(grower.table.layout.own), counts), (range(grower.table.layout.first_held, len(columns)), counts)]
+    judged = [(range(grower.table.layout.own), counts)]
     for holding, theirs in zip(grower.table.holdings, grower.table.layout.partners, strict=True):
         judged.append((theirs.granted, counts & (holding.place_of_row[rows] >= 0)))
 

@@ -22,7 +22,6 @@ from hedgerow_active.training.sample import Sample
 from hedgerow_active.training.screening import screened
 from hedgerow_active.values.description import Description, ModelColumn
 from hedgerow_active.values.job import OnProgress
-from hedgerow_active.values.layout import held_column
 from hedgerow_active.values.settings import TrainSettings
 from hedgerow_common import clock
 from hedgerow_common.runtime.runner import Runner
@@ -119,14 +118,13 @@ def _first_description(party: str, sample: Sample, rows: RowChoice, answers: Ans
     own_columns = [
         ModelColumn(cuts.name, party, kind=cuts.kind, size=cuts.size, ordered=cuts.ordered) for cuts in sample.cuts
     ]
-    held_columns = [held_column(partner) for partner in partners if partner.partial]
     is_matched = answers.table.is_matched()
     return Description(
         settings=settings,
         classes=tuple(sample.labels.classes),
         party=party,
         partners=tuple(partners),
-        columns=(*own_columns, *answers.outline.columns, *held_columns),
+        columns=(*own_columns, *answers.outline.columns),
         rows=sample.rows,
         matched=int(is_matched.sum()),
         blank_ids=int(np.count_nonzero(sample.customers.of_row < 0)),

@@ -17,7 +17,7 @@ from hedgerow_active.training import named_columns
 from hedgerow_active.training.row_choice import RowChoice
 from hedgerow_active.training.sample import Rows, Sample
 from hedgerow_active.values.description import Description
-from hedgerow_active.values.layout import Layout
+from hedgerow_active.values.layout import Layout, tree_columns
 from hedgerow_active.values.sources import AllBuckets, Source
 from hedgerow_common.runtime.runner import Runner
 
@@ -89,11 +89,12 @@ class Grower:
             width = layout.count
         columns = np.array(sorted(recipe.columns))
         columns = columns.repeat(np.where(columns >= layout.first_held, _HELD_COPIES, 1))
+        described = tree_columns(self.description)
         problem = Problem(
             source=source.of_columns(columns),
-            columns=shapes_of([self.description.columns[number] for number in columns]),
+            columns=shapes_of([described[number] for number in columns]),
             target=self.sample.target(rows),
-            monotone=named_columns.monotone(self.description.columns, settings)[columns],
+            monotone=named_columns.monotone(described, settings)[columns],
             customer_of_row=self.sample.customers.of_row[rows],
         )
         return LEARNERS[settings.algorithm].fit(problem, settings.trees, self.run, on_done).renumbered(columns, width)

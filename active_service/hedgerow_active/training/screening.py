@@ -18,6 +18,7 @@ from hedgerow_active.training.row_choice import ENOUGH_TO_TELL
 from hedgerow_active.training.sample import Rows
 from hedgerow_active.training.trials import deal
 from hedgerow_active.values.description import ModelColumn
+from hedgerow_active.values.layout import tree_columns
 
 _MOST_ROWS = 200_000
 _BY_CHANCE = 0.01  # how often a partner of noise is kept
@@ -33,7 +34,7 @@ def screened(grower: Grower) -> Recipe:
     rows = _one_row_each(grower)
     outcomes = grower.sample.outcomes(rows)
     buckets = grower.buckets(rows)
-    columns = grower.description.columns
+    columns = tree_columns(grower.description)
 
     kept = everything.columns
     trial = _InnerTrial(grower, rows)

@@ -119,7 +119,7 @@ class Description:
     classes: tuple[str, ...]
     party: str
     partners: tuple[Partner, ...]
-    columns: tuple[ModelColumn, ...]  # as `layout.py` orders them
+    columns: tuple[ModelColumn, ...]  # our own, then each partner's in turn
     rows: int
     matched: int
     blank_ids: int = 0
@@ -142,7 +142,7 @@ class Description:
 
     @property
     def own_columns(self) -> tuple[ModelColumn, ...]:
-        theirs = sum(len(partner.columns) + partner.partial for partner in self.partners)
+        theirs = sum(len(partner.columns) for partner in self.partners)
         return self.columns[: len(self.columns) - theirs]
 
     @property

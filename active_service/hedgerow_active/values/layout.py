@@ -1,4 +1,4 @@
-"""The order of a model's columns: our own, then each partner's in turn, then a *held column* for each partial partner.
+"""The columns that trees see: our own, then each partner's in turn, then a *held column* for each partial partner.
 
 A person whom a partner lacks has "missing" in all its columns. The held column is what tells the two apart.
 """
@@ -45,6 +45,7 @@ class Layout:
         return cls(len(description.own_columns), description.partners)
 
 
-def held_column(partner: Partner) -> ModelColumn:
-    description = "Whether the partner holds this person"
-    return ModelColumn(f"{partner.name}/(held)", partner.peer, description, size=HELD_BUCKET + 1, ordered=True)
+def tree_columns(description: Description) -> tuple[ModelColumn, ...]:
+    partial = [partner for partner in description.partners if partner.partial]
+    held = [ModelColumn(f"{partner.name}/(held)", size=HELD_BUCKET + 1, ordered=True) for partner in partial]
+    return (*description.columns, *held)

@@ -83,10 +83,9 @@ def of_whole_book(model, lows=(0.01, -0.01, -0.2)):
     """The same model in today's format, with partners whose values' intervals begin at `lows`."""
     model.table_hash = "c0ffee" * 10
     names = [f"{partner.peer}/{partner.data_set}" for partner in model.partners]
-    for partner, name, low in zip(model.partners, names, lows, strict=False):
+    for partner, low in zip(model.partners, lows, strict=False):
         partner.held = 8_500
         partner.partial = True
-        model.columns.add(name=f"{name}/(held)", party=partner.peer, size=3, information_value=0)
         if model.HasField("gain"):
             value = {"metric": model.gain.metric, "gain": low + 0.02, "low": low, "high": low + 0.04}
             partner.value.CopyFrom(pb.PartnerValue(**value, being_held={"value": 0.005}))

@@ -112,7 +112,7 @@ def test_without_metrics_it_says_why():
 
 def test_every_column_and_class_is_listed():
     page = Page(page_of("4,000 columns"))
-    assert len({row[0] for row in page.rows("top-columns")[1:] + page.rows("other-columns")[1:]}) == 4000 + 1
+    assert len({row[0] for row in page.rows("top-columns")[1:] + page.rows("other-columns")[1:]}) == 4000
     assert len(Page(page_of("100 classes")).rows("classes")[1:]) == 100
 
 

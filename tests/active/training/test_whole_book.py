@@ -113,7 +113,7 @@ def test_reasons_add_up_and_name_only_partners_that_hold_the_person(book, partne
     scores = score(model, book.loans[3000:3200], partners, silent, fallback=True, reasons=100)
     assert scores.base + np.nansum(scores.reason_amounts, axis=1) == pytest.approx(scores.values[:, 0])
     for case, numbers in zip(cases(scores), scores.reason_columns, strict=True):
-        named = {model.description.columns[number].name for number in numbers[numbers >= 0]}
+        named = {model.reason_names[number] for number in numbers[numbers >= 0]}
         expected = {f"own{number}" for number in range(3)}
         expected |= {f"{partner}/c{number}" for partner, number in product(case.partners, range(2))}
         if len(silent) < 2:

@@ -87,10 +87,6 @@ class Ensemble:
     def outputs(self) -> int:
         return len(self.offsets)
 
-    @property
-    def columns(self) -> int:
-        return len(self.gains)
-
     def renumbered(self, columns: NDArray[np.intp], count: int) -> "Ensemble":
         """The same trees for a table of `count` columns, in which their column c is `columns[c]`."""
         if np.array_equal(columns, np.arange(count)):
@@ -100,10 +96,9 @@ class Ensemble:
         return replace(self, nodes=nodes, gains=np.bincount(columns, self.gains, count).astype(np.float64))
 
     def importance(self, column_count: int) -> NDArray[np.float64]:
-        """Each column's share of all the splits' gain. All are 0 if there is no split."""
-        shares = np.zeros(column_count)
-        shares[: len(self.gains)] = self.gains / (self.gains.sum() or 1)
-        return shares
+        """For so many of the first columns, each one's share of their splits' gain. All are 0 if they have none."""
+        gains = self.gains[:column_count]
+        return gains / (gains.sum() or 1)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What a model file stores, and `from_arrays` reads."""
