@@ -3,6 +3,7 @@
 import contextlib
 import tempfile
 import uuid
+from itertools import cycle
 
 from tests.support.parties import World, link
 
@@ -18,15 +19,23 @@ class Federation:
 
     @contextlib.contextmanager
     def sharing(self, tables, *options):
-        """Each table as a data set of one partner. Gives their names for `train`."""
-        name, used = f"d{uuid.uuid4().hex[:8]}", self.partners[: len(tables)]
-        for partner, table in zip(used, tables, strict=True):
+        """Each table as a data set, at the partners in turn. Gives their names for `train`."""
+        shared = [(partner, f"d{uuid.uuid4().hex[:8]}") for partner, _ in zip(cycle(self.partners), tables)]
+        for (partner, name), table in zip(shared, tables, strict=True):
             table.to_csv(file := self.world.folder / "partner.csv", index=False)
             partner.run("dataset", "add", name, file, "--id", "id", "--columns", "all", *options)
             partner.run("peer", "grant", "bank", "--dataset", name)
-        yield [f"{partner.name}/{name}" for partner in used]
-        for partner in used:
+        yield [f"{partner.name}/{name}" for partner, name in shared]
+        for partner, name in shared:
             partner.run("dataset", "remove", name)
+
+    @contextlib.contextmanager
+    def silencing(self, data_set):
+        peer, name = data_set.split("/")
+        (partner,) = (partner for partner in self.partners if partner.name == peer)
+        partner.run("peer", "revoke", "bank", "--dataset", name)
+        yield
+        partner.run("peer", "grant", "bank", "--dataset", name)
 
     def train(self, table, partners, **options):
         options = {"holdout": 0, "baseline": False, **options}

@@ -24,10 +24,24 @@ class Split:
         )
         return Split(self.task, lender, partners)
 
-    def pooled(self):
+    def covering(self, shares, seed):
+        """The one partner's columns dealt out to several, which each hold a share of the people.
+
+        The first has more of the positive class than its share, the second fewer, and so on.
+        """
+        (table,), random = self.partners, np.random.default_rng(seed)
+        is_positive = self.lender["label"] == self.lender["label"].max()
+        columns, partners = table.columns.drop("id"), []
+        for number, share in enumerate(shares):
+            wish = (-1) ** number * is_positive + random.logistic(size=len(table))
+            partners.append(table.loc[wish > wish.quantile(1 - share), ["id", *columns[number :: len(shares)]]])
+        return Split(self.task, self.lender, partners)
+
+    def pooled(self, how="inner"):
         table = self.lender
         for number, partner in enumerate(self.partners):
-            table = table.merge(partner.set_index("id").add_prefix(f"partner{number}.").reset_index(), on="id")
+            named = partner.set_index("id").add_prefix(f"partner{number}.").reset_index()
+            table = table.merge(named, how, on="id")
         return table
 
 

@@ -40,8 +40,9 @@ class Side:
         # This checkout's stub calls both sides, so that `Predict` compares the services alone.
         self.stub = world.enter_context(world.enter_context(self.bank.client())._calling())
 
-    def train(self, size, table):
-        self.bank.run("train", table.train, "--id", ID, "--label", LABEL, "--with", f"shop/{size}", "--name", size)
+    def train(self, size, table, *options):
+        named = ["--id", ID, "--label", LABEL, "--with", f"shop/{size}", "--name", size]
+        self.bank.run("train", table.train, *named, *options)
 
     def score(self, size, table):
         self.bank.run("predict", size, table.test, "--output", table.folder / "scores.parquet")
@@ -57,6 +58,13 @@ def compare(work, sides, turns, do):
             seconds[side].append(time.perf_counter() - started)
     before, now = (1000 * statistics.median(seconds[side][1:]) for side in sides)
     print(f"| {work} | {before:,.1f} ms | {now:,.1f} ms | {now / before - 1:+.0%} |", flush=True)
+
+
+def compare_commands(sides, size, table):
+    shape = f"{table.shape.rows:,} rows of {table.shape.columns} columns"
+    compare(f"`train --no-baseline`, {shape}", sides, 6, lambda side, _: side.train(size, table, "--no-baseline"))
+    compare(f"`train`, {shape}", sides, 4, lambda side, _: side.train(size, table))
+    compare(f"`predict`, {table.shape.test_rows:,} rows", sides, 6, lambda side, _: side.score(size, table))
 
 
 def compare_predict(sides, table, rows, turns):
@@ -75,15 +83,7 @@ def main():
         sides = [Side(world, "before", earlier, tables), Side(world, "now", {}, tables)]
         print(f"| median | {commit} | now | change |\n|---|--:|--:|--:|")
         for size, table in tables.items():
-            shape = table.shape
-            compare(
-                f"`train`, {shape.rows:,} rows of {shape.columns} columns",
-                sides,
-                6,
-                lambda side, _, size=size: side.train(size, tables[size]),
-            )
-            work = f"`predict`, {shape.test_rows:,} rows"
-            compare(work, sides, 6, lambda side, _, size=size: side.score(size, tables[size]))
+            compare_commands(sides, size, table)
         compare_predict(sides, tables["large"], rows=1, turns=2_000)
         compare_predict(sides, tables["large"], rows=1_000, turns=40)
 

@@ -99,7 +99,7 @@ class Soak:
                 if status == pb.STATUS_UNAVAILABLE
                 else self.expected[self.recipe_of[model], self.file_of[snapshot]][row]
             )
-            wrong += score != right or (status == pb.STATUS_OK) != (right is not None)
+            wrong += score != right or (status in (pb.STATUS_OK, pb.STATUS_PARTIAL)) != (right is not None)
         return wrong
 
 

@@ -176,7 +176,7 @@ def test_evaluate_leaves_out_whom_either_model_was_trained_on(market):
     assert result["gain"]["value"] == pytest.approx(aucs[0] - aucs[1])
     shown = market.bank.run("evaluate", strong.model, file, "--against", name)
     assert "95% interval" in shown and "900 are of people who were trained on" in shown
-    with pytest.raises(InputError, match="600 of 600 rows are of people who were trained on.*`include_trained`"):
+    with pytest.raises(InputError, match=r"600 of 600 rows are of people who were trained on.*`include_trained`"):
         market.client.evaluate(strong.model, loans[:600])
 
 
