@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/hedgerow demo
 
 test: lint check-stubs
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-quick: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/common tests/active tests/passive tests/client --ignore tests/active/report

@@ -58,6 +58,8 @@ def _scope(described: pb.Model) -> str:
     scope = "whole book"
     if described.settings.matched_only or not described.table_hash:
         scope = "matched rows"
+    elif any(partner.too_old for partner in described.partners):
+        scope = "rows with snapshots"
     if described.settings.weight_column and described.table_hash:
         return f"{scope}, weighted"
     return scope

@@ -130,7 +130,7 @@ def test_the_demo_shows_that_the_shops_columns_help(demo):
     assert "Both exchanges gave identical scores." in demo.printed
 
 
-def test_the_demo_shows_scores_and_an_unmatched_row(demo):
-    assert "\nphone,prediction,score,status,model,new_values\n" in demo.printed
-    assert re.search(r"^0\d{10},(yes|no),0\.\d+,ok,credit@1,$", demo.printed, re.MULTILINE)
-    assert re.search(r"^0\d{10},,,unmatched,credit@1,$", demo.printed, re.MULTILINE)
+def test_the_demo_scores_those_whom_the_shop_holds_and_the_others(demo):
+    assert "\nphone,prediction,score,status,model,new_values,partners,fallback_reason\n" in demo.printed
+    assert re.search(r"^0\d{10},(yes|no),0\.\d+,ok,credit@1,,shop/customers,$", demo.printed, re.MULTILINE)
+    assert re.search(r"^0\d{10},(yes|no),0\.\d+,partial,credit@1,,,$", demo.printed, re.MULTILINE)

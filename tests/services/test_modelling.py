@@ -106,7 +106,12 @@ def test_a_back_test_has_no_hindsight(market):
     matched = (days >= np.datetime64("2023-01-01")) & ((days < np.datetime64("2023-05-01")) | (np.arange(count) < 1000))
     assert model.metrics["auc"] < 0.6
     assert (model.matched, model.curves.rows) == (matched.sum(), (days > np.datetime64("2023-07-01")).sum())
-    assert not model.warnings
+    (warning,) = model.warnings
+    assert warning.startswith("120 of 1,200 rows have no date, or are older than the first snapshot")
+    assert "rows with snapshots" in market.bank.run("model", "describe", model.model)
+    recent = loans.filter(days >= np.datetime64("2023-01-01"))
+    (coverage,) = market.client.drift(model.model, recent, date="applied").partners
+    assert coverage.rate == coverage.training_rate
     assert [used.as_of for used in model.partners[0].snapshots] == ["2023-01-01", "2023-05-01"]
     assert [column.name for column in model.columns if column.kind] == ["x"]
     statuses = np.select([matched, days < np.datetime64("2023-01-01")], ["ok", "unmatched"], "partial")
@@ -197,7 +202,7 @@ def test_drift_sees_rows_that_no_partner_holds_and_a_fall_in_coverage(market, ma
     def held(share):
         return replaced(loans, id=[one if n % 100 < 100 * share else f"x{n}" for n, one in enumerate(ids)])
 
-    model = market.train(held(0.55), matched_only=matched_only, min_leaf=20, trees=50)
+    model = market.train(held(0.55), matched_only=matched_only, holdout=0.3, min_leaf=20, trees=50)
     assert not model.warnings
     older = replaced(held(0.55), age=np.where(np.arange(len(ids)) % 100 < 55, loans["age"], 79))
     worst = market.client.drift(model.model, older).columns[0]

@@ -129,6 +129,11 @@ def test_both_homes_open_whole(before, world):
     bank.run("model", "import", before.folder / "exported", "--name", "copy")
     assert scores(bank, "copy", before.loans)["score"].equals(scores(bank, "credit", before.loans)["score"])
 
+    bank.run("report", "credit", "--output", world.folder / "report.html")
+    assert "--matched-only" in (world.folder / "report.html").read_text()
+    assert "did not record whom" in bank.json("evaluate", "credit", before.loans)["warnings"][0]
+    assert bank.json("drift", "credit", before.loans)["partners"][0]["change"] == 0
+
     with pytest.raises(InputError, match="Column spend has moved"):
         shop.run(
             "dataset",

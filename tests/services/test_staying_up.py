@@ -80,6 +80,16 @@ def test_with_one_partner_silent_the_other_scores_as_it_would_alone(market, exch
     assert set(scores["fallback_reason"].to_pylist()) == {f"shop/{name}: DENIED"}
 
 
+def test_a_table_fails_if_nothing_is_left_to_fall_back_on(market):
+    names, loans = [market.share(), market.share()], market.loans.select(["id", "bad"])
+    model = market.train(loans, partners=[f"shop/{name}" for name in names])
+    market.shop.run("peer", "revoke", "bank", "--dataset", names[0])
+    assert set(market.scores(model, loans, fallback=True)["status"].to_pylist()) == {"fallback"}
+    market.shop.run("peer", "revoke", "bank", "--dataset", names[1])
+    with pytest.raises(HedgerowError, match="no grant"):
+        market.scores(model, loans, fallback=True)
+
+
 @pytest.mark.parametrize("people", [250, 1500], ids=["oprf", "bulk"])
 def test_jobs_and_tables_cannot_spend_what_is_kept_for_live_scoring(market, people):
     model, table = market.train(partners=["telco/customers"]), market.loans[:people]

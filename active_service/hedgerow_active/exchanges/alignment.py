@@ -46,15 +46,17 @@ class Alignment:
         return sum(len(match.people) for match in self.matches)
 
 
-def align(data_set: RemoteDataSet, people: People, days: Days | None, may_ignore_days: bool = False) -> Alignment:
+def align(data_set: RemoteDataSet, people: People, days: Days | None, last_training_day: str = "") -> Alignment:
     """With `days`, each row is looked for in the latest snapshot on or before its day; without, in the current one.
 
-    If no snapshot is as old as any row, `may_ignore_days` takes the current one too.
+    If `last_training_day` is given, and no row up to then would get a snapshot, all get the current one.
     """
     if data_set.is_live:
         return _in_one_snapshot(data_set, None, people)
     description = data_set.describe()
-    if days is None or (may_ignore_days and not _reaches_back_to(description, days)):
+    if days is None or (
+        last_training_day and not _reaches_back_to(description, days[days <= np.datetime64(last_training_day)])
+    ):
         return _in_one_snapshot(data_set, description, people)
     return _by_date(data_set, description, people, days)
 

@@ -93,7 +93,7 @@ class Consultation:
     def _ask(self, data_set: RemoteDataSet, people: People, sizes: NDArray[np.int32], opening: Opening) -> Holding:
         partner = data_set.partner
         started = time.perf_counter()
-        aligned = alignment.align(data_set, people, self._inquiry.days, self._inquiry.may_ignore_days)
+        aligned = alignment.align(data_set, people, self._inquiry.days, self._inquiry.last_training_day)
         aligned_at = time.perf_counter()
 
         streams = []
@@ -109,7 +109,7 @@ class Consultation:
             buckets = no_buckets(partner)
         self.contacts[partner.name] = Contact(data_set, aligned, streams)
 
-        if self._inquiry.may_ignore_days:
+        if self._inquiry.last_training_day:
             partner = replace(partner, dates_ignored=not aligned.is_by_date)
         snapshots = tuple(match.use for match in aligned.matches)
         seconds = {"align": aligned_at - started, "exchange": time.perf_counter() - aligned_at}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hedgerow_active.exchanges.holding import Holding, State
+from hedgerow_active.exchanges.holding import Holding
 from hedgerow_active.exchanges.joint import JointTable
 from hedgerow_common.errors import InputError
 from hedgerow_common.limits import LEAST_SHARED_PEOPLE
@@ -20,12 +20,20 @@ def low_match_warnings(table: JointTable) -> Iterator[str]:
             yield f"{_held(holding)}. {_causes(holding)}"
 
 
+def too_old_warnings(table: JointTable) -> Iterator[str]:
+    for holding in table.holdings:
+        if holding.too_old:
+            yield (
+                f"{holding.too_old:,} of {len(holding.place_of_row):,} rows have no date, or are older than the first "
+                f"snapshot of {holding.partner.name}. They are unmatched."
+            )
+
+
 def fallen_match_warnings(table: JointTable, training_rates: list[float]) -> Iterator[str]:
     """For each partner that answered, and holds under half the share of rows that it held in training."""
     for holding, then in zip(table.holdings, training_rates, strict=True):
-        rows = len(holding.place_of_row)
-        now = holding.count / rows
-        if holding.partner.name not in table.outages and now < then / 2 and is_beyond_chance(now, rows, then):
+        has_fallen = holding.rate < then / 2 and is_beyond_chance(holding.rate, len(holding.place_of_row), then)
+        if has_fallen and holding.partner.name not in table.outages:
             yield f"{_held(holding)}, against {then:.0%} in training. {_causes(holding)}"
 
 
@@ -57,7 +65,7 @@ def _causes(holding: Holding) -> str:
         "the two sides write ids differently (leading zeros, country codes, letter case, spaces or dashes; the partner "
         "can declare `normalise`)",
     ]
-    if (holding.place_of_row == State.NO_SNAPSHOT).any():
+    if holding.too_old:
         causes.append("rows are older than the partner's first snapshot")
     causes.append("or the two tables are about different people")
     return f"Likely causes: {'; '.join(causes)}."

@@ -41,14 +41,33 @@ class Holding:
     def is_blank(self, rows: slice = slice(None)) -> NDArray[np.bool_]:
         return np.asarray(self.people.of_row[rows] == NOBODY)
 
+    @property
+    def too_old(self) -> int:
+        """The rows for which it has no snapshot."""
+        return int(np.count_nonzero(self.place_of_row == State.NO_SNAPSHOT))
+
+    @property
+    def rate(self) -> float:
+        """The share of the other rows that it holds."""
+        return self.count / max(len(self.place_of_row) - self.too_old, 1)
+
     def shuffled(self, random: np.random.Generator) -> "Holding":
-        """The same people and buckets, but each has another's, from the same snapshot."""
-        order = []
-        first = 0
-        for snapshot in self.partner.snapshots:
-            order.append(first + random.permutation(snapshot.held))
-            first += snapshot.held
-        return replace(self, buckets=self.buckets.take(np.concatenate(order), axis=1))
+        """The same people and buckets, but each has those of another who is in just the same snapshots.
+
+        It is the same other in each, since trees can recognise a returning customer by any columns that stay the same.
+        """
+        sizes = [snapshot.held for snapshot in self.partner.snapshots]
+        snapshot = np.repeat(np.arange(len(sizes)), sizes)  # these two are by place
+        person = np.empty(len(snapshot), np.int32)
+        is_held = self.place_of_row >= 0
+        person[self.place_of_row[is_held]] = self.people.of_row[is_held]
+
+        group = np.zeros(len(self.people.digests), np.uint64)  # by person: a sum of one mark for each of its snapshots
+        np.add.at(group, person, random.integers(2**64, size=len(sizes), dtype=np.uint64)[snapshot])
+        draw = random.random(len(group))
+        donor = np.empty(len(snapshot), np.intp)
+        donor[np.lexsort((person, group[person], snapshot))] = np.lexsort((draw[person], group[person], snapshot))
+        return replace(self, buckets=self.buckets.take(donor, axis=1))
 
 
 def no_buckets(partner: Partner) -> NDArray[np.uint8]:

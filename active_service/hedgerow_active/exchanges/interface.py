@@ -29,7 +29,7 @@ class Inquiry:
     days: Days | None = None  # each row's date, to choose its snapshot
     tolerated: tuple[type[HedgerowError], ...] = ()  # the failures that only leave a partner silent
     # For training.
-    may_ignore_days: bool = False  # with a partner that has no snapshot as old as any row
+    last_training_day: str = ""  # if given, `days` are ignored with a partner that has no snapshot for a training row
     matched_only: bool = False  # whether enough people must be held by all partners, and not only by each
 
 

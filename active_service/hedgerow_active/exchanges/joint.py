@@ -74,6 +74,13 @@ class JointTable:
         """Whether every partner holds a row."""
         return np.asarray((self.states() == State.HELD).all(axis=0))
 
+    def patterns(self, rows: Rows) -> NDArray[np.int32]:
+        """Each row's pattern of coverage, in which bit p is set if partner p holds it."""
+        patterns = np.zeros(len(rows), np.int32)
+        for number, holding in enumerate(self.holdings):
+            patterns[holding.place_of_row[rows] >= 0] |= 1 << number
+        return patterns
+
     def source(self, own: NDArray[np.uint8], rows: Rows) -> Source:
         """How trees reach some rows."""
         return AllBuckets(self.buckets(own, rows))

@@ -1,7 +1,7 @@
 """A trained model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hedgerow_active.learners.trees.ensemble import Ensemble
 from hedgerow_active.learners.trees.inputs import Columns, outputs_for
 from hedgerow_active.models.profile import Profile
+from hedgerow_active.models.recalibration import Shifts
 from hedgerow_active.models.trained_people import Marks
 from hedgerow_active.store import model_files
 from hedgerow_active.store.model_files import ModelFile
@@ -20,16 +21,33 @@ from hedgerow_common.limits import MAX_PARTNERS
 from hedgerow_common.tables.buckets.cuts import Cuts
 from hedgerow_common.tables.values.id_rules import IdRule
 
+LeftOut = frozenset[int]  # the positions of the partners without which some trees were trained
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Without every partner it takes our own buckets. Any other takes all the layout's, whichever it splits on."""
+
+    trees: Ensemble
+    shifts: Shifts | None = None
+
 
 @dataclass(frozen=True)
 class Model:
     description: Description
     cuts: tuple[Cuts, ...]  # of the active party's own columns, which come first
-    trees: Ensemble
-    baseline: Ensemble | None  # on those columns alone
+    variants: Mapping[LeftOut, Variant]  # always without none; perhaps without all, and without each
     profile: Profile
-    without: Mapping[int, Ensemble] = field(default_factory=dict)  # each of several partners, by its position
     trained_people: Marks | None = None  # which format 1 did not keep
+
+    @property
+    def trees(self) -> Ensemble:
+        return self.variants[LeftOut()].trees
+
+    @cached_property
+    def all_partners(self) -> LeftOut:
+        """Which the baseline leaves out."""
+        return LeftOut(range(len(self.description.partners)))
 
     @cached_property
     def layout(self) -> Layout:
@@ -49,7 +67,9 @@ class Model:
     def training_rates(self) -> list[float]:
         """The share of rows that each partner held. Format 1 knows only the share that all of them did."""
         description = self.description
-        return [(partner.held or description.matched) / description.rows for partner in description.partners]
+        if description.is_format_1:
+            return [description.matched / description.rows] * len(description.partners)
+        return [partner.held / (description.rows - partner.too_old) for partner in description.partners]
 
     @cached_property
     def outputs(self) -> int:
@@ -65,21 +85,13 @@ class Model:
             if not column.ordered and column.size > 2 and not self.profile.counts[number, column.size - 1]
         ]
 
-    def trees_without(self, partners: frozenset[int]) -> Ensemble:
-        """Without none of them, one that is in `without`, or all if there is a baseline."""
-        if not partners:
-            return self.trees
-        if self.baseline and len(partners) == len(self.description.partners):
-            return self.baseline
-        (partner,) = partners
-        return self.without[partner]
-
     def save(self, path: Path) -> None:
-        groups = {"trees": self.trees.arrays(), "profile": vars(self.profile)}
-        if self.baseline:
-            groups["baseline"] = self.baseline.arrays()
-        for partner, trees in self.without.items():
-            groups[f"without_{partner}"] = trees.arrays()
+        groups = {"profile": vars(self.profile)}
+        for left_out, name in _group_names(len(self.description.partners)).items():
+            if variant := self.variants.get(left_out):
+                groups[name] = variant.trees.arrays()
+                if variant.shifts is not None:
+                    groups[name]["shifts"] = variant.shifts
         if self.trained_people is not None:
             groups["people"] = {"trained": self.trained_people}
         model_files.write(path, ModelFile(self.description, self.cuts, groups))
@@ -99,22 +111,17 @@ def load(path: Path, name: str) -> Model:
         profile = Profile(**stored.groups["profile"])
         if not _columns_agree(description, stored.cuts) or not _profile_fits(profile, len(description.columns)):
             raise ValueError("inconsistent")
-        outputs = outputs_for(len(description.classes))
-        trees = _checked_trees(stored.groups["trees"], tree_columns(description), outputs)
-        baseline = None
-        if "baseline" in stored.groups:
-            baseline = _checked_trees(stored.groups["baseline"], description.own_columns, outputs)
-        without = {
-            partner: _checked_trees(stored.groups[f"without_{partner}"], tree_columns(description), outputs)
-            for partner in range(len(description.partners))
-            if f"without_{partner}" in stored.groups
+        variants = {
+            left_out: _checked_variant(stored.groups[group], description, left_out)
+            for left_out, group in _group_names(len(description.partners)).items()
+            if group in stored.groups or not left_out
         }
         trained_people = None
         if "people" in stored.groups:
             trained_people = stored.groups["people"]["trained"]
             if trained_people.dtype != np.uint64 or trained_people.ndim != 1:
                 raise ValueError("inconsistent")
-    return Model(description, stored.cuts, trees, baseline, profile, without, trained_people)
+    return Model(description, stored.cuts, variants, profile, trained_people)
 
 
 def _columns_agree(description: Description, cuts: Sequence[Cuts]) -> bool:
@@ -135,8 +142,23 @@ def _profile_fits(profile: Profile, columns: int) -> bool:
     return found == [((columns, 256), "int64"), ((edges,), "float64"), ((edges + 1,), "int64")]
 
 
-def _checked_trees(arrays: model_files.Arrays, columns: Sequence[ModelColumn], outputs: int) -> Ensemble:
+def _group_names(partners: int) -> dict[LeftOut, str]:
+    """Under which a file has each variant's arrays."""
+    names = {LeftOut([partner]): f"without_{partner}" for partner in range(partners)}
+    return names | {LeftOut(): "trees", LeftOut(range(partners)): "baseline"}
+
+
+def _checked_variant(arrays: model_files.Arrays, description: Description, left_out: LeftOut) -> Variant:
+    partners = len(description.partners)
+    columns = tree_columns(description)
+    if len(left_out) == partners:
+        columns = description.own_columns
     trees = Ensemble.from_arrays(arrays, shapes_of(columns))
-    if trees.outputs != outputs:
+    if trees.outputs != outputs_for(len(description.classes)):
         raise ValueError("inconsistent")
-    return trees
+    shifts = arrays.get("shifts")
+    if shifts is not None:
+        fits = shifts.shape == (1 << partners,) and shifts.dtype == np.float64 and trees.outputs == 1
+        if not fits or not np.isfinite(shifts).all():
+            raise ValueError("inconsistent")
+    return Variant(trees, shifts)

@@ -30,6 +30,7 @@ def render(model: Description, command: Sequence[str]) -> str:
         labels_revealed=exchange_named(model.settings.exchange).reveals_labels,
         judged=model.curves is not None,
         compared=model.gain is not None,
+        scope=_scope(model),
         whole_book=not model.is_format_1 and not model.settings.matched_only,
         weighted=not model.is_format_1 and bool(model.settings.weight_column),
         ranked=sorted(model.columns, key=lambda column: -column.importance),
@@ -37,3 +38,12 @@ def render(model: Description, command: Sequence[str]) -> str:
         command=command,
         readings=readings,
     )
+
+
+def _scope(model: Description) -> str:
+    """The rows that the figures stand for."""
+    if model.is_format_1 or model.settings.matched_only:
+        return "the matched part of the book"
+    if any(partner.too_old for partner in model.partners):
+        return "the part of the book that partners have snapshots for"
+    return "the whole book"

@@ -50,6 +50,9 @@ class Batch:
         self._on_progress = on_progress
         self._spans = blocks(self.rows, _rows_a_block(scorer))
         self._new_values = uploaded.new_values | new_values.of_partners(scorer, table)
+        self._statuses = self._count_statuses()
+        if self._statuses["unavailable"]:  # so many partners are silent that there is nothing to fall back on
+            raise next(iter(table.outages.values()))
 
     def summary(self) -> ScoreSummary:
         new = new_values.count(self.scorer, self._new_values)
@@ -61,7 +64,7 @@ class Batch:
             warnings=tuple(self._warnings(new)),
             new_values=new,
             silent=self.table.silent,
-            statuses=self._statuses(),
+            statuses=self._statuses,
         )
 
     def results(self) -> Iterator[pa.RecordBatch]:
@@ -80,7 +83,7 @@ class Batch:
             done += len(scores)
             yield scores
 
-    def _statuses(self) -> Counter[str]:
+    def _count_statuses(self) -> Counter[str]:
         counts = Counter[str]()
         for rows in self._spans:
             cases, case_of_row = cases_of(self.scorer, self.table, rows)
@@ -91,6 +94,7 @@ class Batch:
     def _warnings(self, new: Mapping[str, int]) -> Iterator[str]:
         yield from map(str, self.table.outages.values())
         yield from coverage.fallen_match_warnings(self.table, self.scorer.model.training_rates)
+        yield from coverage.too_old_warnings(self.table)
         blank = np.count_nonzero(self.table.holdings[0].is_blank())
         if blank:
             yield f"{blank:,} rows have a blank id."

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from hedgerow_active.exchanges.holding import State
 from hedgerow_active.exchanges.joint import JointTable
+from hedgerow_active.models.model import LeftOut
 from hedgerow_active.serving.scorer import Scorer
-
-LeftOut = frozenset[int]  # the positions of the partners without which some trees were trained
 
 _BITS = 3  # of a state
 
@@ -29,6 +28,7 @@ class Case:
     status: Status
     left_out: LeftOut | None = None  # of the trees that score it, if any do
     partners: tuple[str, ...] = ()  # whose columns go into the score
+    pattern: int = 0  # in which bit p is set if partner p holds the row
     fallback_reason: str = ""
 
 
@@ -46,23 +46,24 @@ def _case(scorer: Scorer, states: list[int], silent: Mapping[str, str]) -> Case:
     """Silence is never scored as "not held", which is itself a signal."""
     partners = scorer.model.description.partners
     holders = tuple(partner.name for partner, state in zip(partners, states, strict=True) if state == State.HELD)
+    pattern = sum(1 << number for number, state in enumerate(states) if state == State.HELD)
     if len(holders) == len(partners):
-        return Case(Status.OK, LeftOut(), holders)
+        return Case(Status.OK, LeftOut(), holders, pattern)
     unusable = [
         number
         for number, state in enumerate(states)
         if state != State.HELD and not (state == State.NOT_HELD and partners[number].partial)
     ]
     if not unusable:
-        return Case(Status.PARTIAL, LeftOut(), holders)
+        return Case(Status.PARTIAL, LeftOut(), holders, pattern)
 
     if scorer.settings.fallback:
         causes = [(partners[number].name, State(states[number])) for number in unusable]
         reason = "; ".join(f"{name}: {_word(state, silent.get(name, ''))}" for name, state in causes)
-        if len(unusable) == 1 and unusable[0] in scorer.model.without:
-            return Case(Status.FALLBACK, LeftOut(unusable), holders, reason)
-        if scorer.model.baseline:
-            return Case(Status.FALLBACK, LeftOut(range(len(partners))), (), reason)
+        if LeftOut(unusable) in scorer.model.variants:
+            return Case(Status.FALLBACK, LeftOut(unusable), holders, pattern, reason)
+        if scorer.model.all_partners in scorer.model.variants:
+            return Case(Status.FALLBACK, scorer.model.all_partners, fallback_reason=reason)
     if all(states[number] == State.SILENT for number in unusable):
         return Case(Status.UNAVAILABLE)
     return Case(Status.UNMATCHED)

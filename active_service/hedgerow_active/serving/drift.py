@@ -90,13 +90,11 @@ def _counts_of_scored_rows(batch: Batch) -> tuple[NDArray[np.int64], NDArray[np.
 
 def _coverage(batch: Batch) -> Iterator[CoverageDrift]:
     """An index of two shares says little: from a half to a quarter, it is under the usual threshold."""
-    trained = batch.scorer.model.description
-    held = {holding.partner.name: (holding.count, holding.partner.held) for holding in batch.table.holdings}
-    if trained.is_format_1:
-        held = {"; ".join(held): (batch.matched, trained.matched)}
-    for partner, (rows_now, rows_then) in held.items():
-        now = rows_now / batch.rows
-        then = rows_then / trained.rows
+    model = batch.scorer.model
+    rates = {holding.partner.name: holding.rate for holding in batch.table.holdings}
+    if model.description.is_format_1:
+        rates = {"; ".join(rates): batch.matched / batch.rows}
+    for (partner, now), then in zip(rates.items(), model.training_rates, strict=False):
         change = 0.0
         if is_beyond_chance(now, batch.rows, then):
             change = abs(now - then) / then

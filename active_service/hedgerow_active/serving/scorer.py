@@ -30,7 +30,7 @@ class Scorer:
         if settings.fallback:
             self.tolerated = (HedgerowError,)
 
-        if settings.fallback and not model.baseline and not model.without:
+        if settings.fallback and len(model.variants) == 1:
             raise ConflictError(f"{name} has no baseline to fall back on. Train with own columns and a baseline.")
         if settings.reasons > limits.MAX_REASONS:
             raise LimitError(f"At most {limits.MAX_REASONS} reasons can be given.")

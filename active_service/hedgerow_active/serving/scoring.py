@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 
 from hedgerow_active.exchanges.joint import JointTable
 from hedgerow_active.learners.trees.contributions import top_reasons
+from hedgerow_active.learners.trees.ensemble import Link
 from hedgerow_active.learners.trees.walk import predict, predict_by_level
-from hedgerow_active.serving.cases import Case, LeftOut, cases_of
+from hedgerow_active.models import recalibration
+from hedgerow_active.models.model import LeftOut
+from hedgerow_active.serving.cases import Case, cases_of
 from hedgerow_active.serving.scorer import Scorer
 from hedgerow_active.values.layout import NOT_HELD_BUCKET, Layout
 from hedgerow_active.values.sources import AllBuckets
@@ -85,12 +88,12 @@ def _gather(scorer: Scorer, table: JointTable, own: NDArray[np.uint8], start: in
 def _part(
     scorer: Scorer, table: JointTable, left_out: LeftOut, own: NDArray[np.uint8], rows: NDArray[np.intp], start: int
 ) -> Part:
-    trees = scorer.model.trees_without(left_out)
-    if trees is scorer.model.baseline:
+    if left_out == scorer.model.all_partners:
         return Part(left_out, rows, buckets=own)
     source = table.source(own, start + rows)
     if isinstance(source, AllBuckets):
         return Part(left_out, rows, buckets=source.buckets)
+    trees = scorer.model.variants[left_out].trees
     return Part(left_out, rows, values=predict_by_level(trees, source.rows, source.branches))
 
 
@@ -106,11 +109,12 @@ def score(scorer: Scorer, block: Block) -> Scores:
     )
     for part in block.parts:
         _fill(scores, scorer, part)
+        _shift(scores, scorer, part)
     return scores
 
 
 def _fill(scores: Scores, scorer: Scorer, part: Part) -> None:
-    trees = scorer.model.trees_without(part.left_out)
+    trees = scorer.model.variants[part.left_out].trees
     if part.buckets is None:
         scores.values[part.rows] = part.values
         return
@@ -118,7 +122,7 @@ def _fill(scores: Scores, scorer: Scorer, part: Part) -> None:
         scores.values[part.rows] = predict(trees, part.buckets)
         return
     adjust = None
-    if trees is not scorer.model.baseline:
+    if part.left_out != scorer.model.all_partners:
         adjust = partial(_credit_holders_only, scorer.model.layout, part.left_out)
     reasons = top_reasons(trees, part.buckets, scorer.reasons, adjust=adjust)
     count = reasons.columns.shape[1]  # the baseline may have fewer columns than were asked for
@@ -126,6 +130,23 @@ def _fill(scores: Scores, scorer: Scorer, part: Part) -> None:
     scores.base[part.rows] = reasons.base
     scores.reason_columns[part.rows, :count] = reasons.columns
     scores.reason_amounts[part.rows, :count] = reasons.amounts
+
+
+def _shift(scores: Scores, scorer: Scorer, part: Part) -> None:
+    """The base takes up the change, so that reasons still add up."""
+    variant = scorer.model.variants[part.left_out]
+    if variant.shifts is None:
+        return
+    shift_of_row = variant.shifts[[case.pattern for case in scores.cases]][scores.case_of_row[part.rows]]
+    before = scores.values[part.rows]
+    after = recalibration.shifted(before, shift_of_row, len(scorer.model.description.classes))
+    scores.values[part.rows] = after
+    if not scorer.reasons:
+        return
+    if variant.trees.link == Link.LOGISTIC:  # whose reasons are in log odds
+        scores.base[part.rows] += shift_of_row
+    else:
+        scores.base[part.rows] += (after - before)[:, 0]
 
 
 def _credit_holders_only(

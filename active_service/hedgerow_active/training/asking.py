@@ -51,7 +51,7 @@ def asking(settings: TrainSettings, upload: Path, calls: Calls) -> Iterator[Answ
         sizes,
         people_by=cache(partial(people.in_table, roster.ids)),
         days=days,
-        may_ignore_days=bool(settings.holdout_after),
+        last_training_day=settings.holdout_after,
         matched_only=settings.matched_only,
     )
     with exchange.consult(inquiry, calls) as table:
@@ -91,7 +91,8 @@ def _their_column(partner: Partner, shared: SharedColumn) -> ModelColumn:
 
 def _outline(table: JointTable, their_columns: list[ModelColumn]) -> Outline:
     partners = tuple(
-        replace(holding.partner, snapshots=holding.snapshots, held=holding.count) for holding in table.holdings
+        replace(holding.partner, snapshots=holding.snapshots, held=holding.count, too_old=holding.too_old)
+        for holding in table.holdings
     )
     seconds = {stage: max(holding.seconds[stage] for holding in table.holdings) for stage in ("align", "exchange")}
     return Outline(partners, tuple(their_columns), seconds)

@@ -10,6 +10,7 @@ from hedgerow_active.learners.trees.ensemble import Ensemble
 from hedgerow_active.models import evaluation, profile
 from hedgerow_active.models.curves import curves
 from hedgerow_active.models.information_value import information_value
+from hedgerow_active.models.model import Variant
 from hedgerow_active.models.profile import Profile
 from hedgerow_active.training import cautions
 from hedgerow_active.training.growing import Grower, OnDone, Recipe
@@ -22,9 +23,7 @@ from hedgerow_common.runtime.runner import threads
 _SCORES_FOR_PROFILE = 50_000
 
 
-def assess(
-    grower: Grower, model: Recipe, grown: dict[Recipe, Ensemble], on_done: OnDone
-) -> tuple[Description, Profile]:
+def assess(grower: Grower, model: Recipe, grown: dict[Recipe, Variant], on_done: OnDone) -> tuple[Description, Profile]:
     """The description with its figures filled in, and the profile that drift is later measured against."""
     description = grower.description
     training = grower.rows.where(~grower.rows.is_held_out)
@@ -45,7 +44,7 @@ def assess(
     if len(own_rows) > len(training):
         counts[: grower.table.layout.own] = profile.bucket_counts(grower.sample.buckets_of(own_rows))
 
-    description = _with_importance(description, grown[model])
+    description = _with_importance(description, grown[model].trees)
     if len(description.classes) == 2:
         description = _with_information_values(description, grower, training, buckets)
     description = replace(description, patterns=patterns_of(grower, model, results))

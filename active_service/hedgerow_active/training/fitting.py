@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from hedgerow_active.exchanges import coverage, exchange_named
-from hedgerow_active.learners.trees.ensemble import Ensemble
-from hedgerow_active.models.model import Model
+from hedgerow_active.models.model import LeftOut, Model, Variant
 from hedgerow_active.models.trained_people import marks_of
 from hedgerow_active.training.answers import Answers
 from hedgerow_active.training.assessment import assess
@@ -47,31 +46,34 @@ class _Fitting:
         self._is_training = ~grower.rows.is_held_out
         self._on_progress = on_progress
         self._seconds = dict(grower.description.seconds)
-        self._grown: dict[Recipe, Ensemble] = {}
+        self._grown: dict[Recipe, Variant] = {}
 
     def model(self) -> Model:
         with self._timed("grow"):
             recipe = self._grow_with_partners()
-        baseline = None
-        without: dict[int, Ensemble] = {}
+        recipes = {LeftOut(): recipe}
         if not self._settings.no_baseline:
             with self._timed("baseline"):
-                baseline, without = self._grow_fallbacks(recipe)
+                recipes |= self._grow_fallbacks(recipe)
         self._on_progress("evaluate", 0)
         with self._timed("evaluate"):
             description, profile = assess(self._grower, recipe, self._grown, partial(self._on_progress, "evaluate"))
 
-        trees = self._grown[recipe]
+        variants = {left_out: self._grown[each] for left_out, each in recipes.items()}
         partners = [
             replace(partner, idle=recipe.columns.isdisjoint(theirs.granted))
             for partner, theirs in zip(description.partners, self._layout.partners, strict=True)
         ]
         description = replace(
-            description, partners=tuple(partners), trees=trees.trees, created=clock.now(), seconds=self._seconds
+            description,
+            partners=tuple(partners),
+            trees=self._grown[recipe].trees.trees,
+            created=clock.now(),
+            seconds=self._seconds,
         )
         sample = self._grower.sample
         trained_people = marks_of(sample.customers, self._grower.rows.where(self._is_training, partners=()))
-        return Model(description, sample.cuts, trees, baseline, profile, without, trained_people)
+        return Model(description, sample.cuts, variants, profile, trained_people)
 
     def _grow_with_partners(self) -> Recipe:
         on_done = partial(self._on_progress, "grow")
@@ -83,21 +85,19 @@ class _Fitting:
             self._grown[recipe] = self._grower.grow(recipe, self._is_training, on_done)
         return recipe
 
-    def _grow_fallbacks(self, model: Recipe) -> tuple[Ensemble | None, dict[int, Ensemble]]:
+    def _grow_fallbacks(self, model: Recipe) -> dict[LeftOut, Recipe]:
         """On our own columns alone, and without each of several partners."""
-        own = Recipe.of_own(self._layout)
-        without = {}
+        recipes = [Recipe.of_own(self._layout)]
         if len(model.partners) > 1 and not self._settings.matched_only:
-            without = {partner: model.without(partner, self._layout) for partner in sorted(model.partners)}
-        recipes = [recipe for recipe in (own, *without.values()) if recipe.columns]
+            recipes += [model.without(partner, self._layout) for partner in sorted(model.partners)]
+        recipes = [recipe for recipe in recipes if recipe.columns]
         for step, recipe in enumerate(recipes):
 
             def on_done(done: float, step: int = step) -> None:
                 self._on_progress("baseline", (step + done) / len(recipes))
 
             self._grown[recipe] = self._grower.grow(recipe, self._is_training, on_done)
-        trees_without = {partner: self._grown[recipe] for partner, recipe in without.items() if recipe.columns}
-        return self._grown.get(own), trees_without
+        return {model.partners - recipe.partners: recipe for recipe in recipes}
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:
@@ -133,7 +133,11 @@ def _first_description(party: str, sample: Sample, rows: RowChoice, answers: Ans
         matched_outcome=sample.outcomes(rows.where(sample.counts & is_matched, partners=())).mean(),
         unmatched_outcome=sample.outcomes(rows.where(sample.counts & ~is_matched, partners=())).mean(),
         seconds=answers.outline.seconds,
-        warnings=(*sample.warnings, *coverage.low_match_warnings(answers.table)),
+        warnings=(
+            *sample.warnings,
+            *coverage.low_match_warnings(answers.table),
+            *coverage.too_old_warnings(answers.table),
+        ),
         release=version("hedgerow"),
         table_hash=sample.hash,
     )

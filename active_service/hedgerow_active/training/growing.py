@@ -11,19 +11,19 @@ from hedgerow_active.learners import LEARNERS
 from hedgerow_active.learners.learner import Problem
 from hedgerow_active.learners.trees.ensemble import Ensemble
 from hedgerow_active.learners.trees.walk import predict
+from hedgerow_active.models import recalibration
 from hedgerow_active.models.evaluation import Values
-from hedgerow_active.models.model import shapes_of
+from hedgerow_active.models.model import Variant, shapes_of
+from hedgerow_active.models.recalibration import Shifts
 from hedgerow_active.training import named_columns
-from hedgerow_active.training.row_choice import RowChoice
+from hedgerow_active.training.row_choice import ENOUGH_TO_TELL, RowChoice
 from hedgerow_active.training.sample import Rows, Sample
 from hedgerow_active.values.description import Description
 from hedgerow_active.values.layout import Layout, tree_columns
 from hedgerow_active.values.sources import AllBuckets, Source
 from hedgerow_common.runtime.runner import Runner
 
-# A learner sees a held column so many times. A forest then draws it early, and its leaves seldom mix people who are
-# held with people who are not, which would pull each group's probabilities towards the other's.
-_HELD_COPIES = 5
+_ROWS_FOR_A_MEAN = 50_000
 
 OnDone = Callable[[float], None]
 
@@ -53,25 +53,26 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Grower:
-    """Trees without any partner take our own buckets. All others take every column, whichever they split on."""
-
     description: Description
     sample: Sample
     rows: RowChoice
     table: JointTable
     run: Runner
 
-    def grow(self, recipe: Recipe, is_training: NDArray[np.bool_], on_done: OnDone) -> Ensemble:
+    def grow(self, recipe: Recipe, is_training: NDArray[np.bool_], on_done: OnDone) -> Variant:
         rows = self.rows.where(is_training, recipe.partners)
         return self._grow_from(AllBuckets(self._buckets_for(recipe, rows)), recipe, rows, on_done)
 
-    def grow_by_exchange(self, recipe: Recipe, is_training: NDArray[np.bool_], on_done: OnDone) -> Ensemble:
+    def grow_by_exchange(self, recipe: Recipe, is_training: NDArray[np.bool_], on_done: OnDone) -> Variant:
         """The same trees, with the partners' columns reached in the exchange's own way."""
         rows = self.rows.where(is_training, recipe.partners)
         return self._grow_from(self.table.source(self.sample.buckets_of(rows), rows), recipe, rows, on_done)
 
-    def scores(self, recipe: Recipe, trees: Ensemble, rows: Rows) -> Values:
-        return predict(trees, self._buckets_for(recipe, rows), run=self.run)
+    def scores(self, recipe: Recipe, grown: Variant, rows: Rows) -> Values:
+        scores = predict(grown.trees, self._buckets_for(recipe, rows), run=self.run)
+        if grown.shifts is None:
+            return scores
+        return recalibration.shifted(scores, grown.shifts[self.table.patterns(rows)], self.sample.classes)
 
     def buckets(self, rows: Rows) -> NDArray[np.uint8]:
         return self.table.buckets(self.sample.buckets_of(rows), rows)
@@ -81,14 +82,13 @@ class Grower:
             return self.sample.buckets_of(rows)
         return self.buckets(rows)
 
-    def _grow_from(self, source: Source, recipe: Recipe, rows: Rows, on_done: OnDone) -> Ensemble:
+    def _grow_from(self, source: Source, recipe: Recipe, rows: Rows, on_done: OnDone) -> Variant:
         settings = self.description.settings
         layout = self.table.layout
         width = layout.own
         if recipe.partners:
             width = layout.count
         columns = np.array(sorted(recipe.columns))
-        columns = columns.repeat(np.where(columns >= layout.first_held, _HELD_COPIES, 1))
         described = tree_columns(self.description)
         problem = Problem(
             source=source.of_columns(columns),
@@ -97,4 +97,24 @@ class Grower:
             monotone=named_columns.monotone(described, settings)[columns],
             customer_of_row=self.sample.customers.of_row[rows],
         )
-        return LEARNERS[settings.algorithm].fit(problem, settings.trees, self.run, on_done).renumbered(columns, width)
+        trees = LEARNERS[settings.algorithm].fit(problem, settings.trees, self.run, on_done).renumbered(columns, width)
+        return Variant(trees, self._shifts(recipe, trees, rows))
+
+    def _shifts(self, recipe: Recipe, trees: Ensemble, rows: Rows) -> Shifts | None:
+        """From the training rows. Only the partners whose held columns the trees see make a pattern."""
+        partners = self.table.layout.partners
+        seen = sum(1 << number for number, theirs in enumerate(partners) if theirs.held in recipe.columns)
+        if not seen or trees.outputs > 1:
+            return None
+        rows = rows[self.sample.counts[rows]]
+        outcomes = replace(self.sample.outcomes(rows), weights=self.sample.target(rows).weights)
+        patterns = self.table.patterns(rows) & seen
+        shifts = np.zeros(1 << len(partners))
+        for pattern in np.flatnonzero(np.bincount(patterns) >= ENOUGH_TO_TELL):
+            (members,) = (patterns == pattern).nonzero()
+            if outcomes[members].telling_rows >= ENOUGH_TO_TELL:
+                some = members[:_ROWS_FOR_A_MEAN]  # they are in the order of their digests, so these are a fair sample
+                scores = predict(trees, self.buckets(rows[some]), run=self.run)[:, 0]
+                mean = outcomes[members].mean()[-1]
+                shifts[pattern] = recalibration.shift_for(scores, outcomes[some].shares, mean, outcomes.classes)
+        return shifts.take(np.arange(len(shifts)) & seen)

@@ -18,7 +18,8 @@ _UNKNOWN = -1
 def patterns_of(grower: Grower, model: Recipe, results: Results | None) -> tuple[Pattern, ...]:
     """Commonest first."""
     names = [partner.name for partner in grower.description.partners]
-    pattern_of_row = _pattern_of_row(grower.table.states())
+    pattern_of_row = grower.table.patterns(np.arange(grower.sample.rows))
+    pattern_of_row[(grower.table.states() < State.NOT_HELD).any(axis=0)] = _UNKNOWN
     counts = np.bincount(pattern_of_row[pattern_of_row != _UNKNOWN], minlength=1)
     counted = grower.rows.where(grower.sample.counts, partners=())
 
@@ -32,15 +33,6 @@ def patterns_of(grower: Grower, model: Recipe, results: Results | None) -> tuple
             pattern = _with_results(pattern, results, pattern_of_row[results.rows] == code, model, baseline)
         patterns.append(pattern)
     return tuple(patterns)
-
-
-def _pattern_of_row(states: NDArray[np.int8]) -> NDArray[np.int32]:
-    """Bit p is set if partner p holds the row."""
-    patterns = np.zeros(states.shape[1], np.int32)
-    for partner, of_partner in enumerate(states):
-        patterns[of_partner == State.HELD] |= 1 << partner
-    patterns[(states < State.NOT_HELD).any(axis=0)] = _UNKNOWN
-    return patterns
 
 
 def _with_results(

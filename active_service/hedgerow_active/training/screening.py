@@ -1,7 +1,8 @@
 """Finding the partners whose columns tell nothing. Trees would still split on them, and score the worse for it.
 
 A partner is kept if any of its columns goes with the label by itself, which is quick to see. Only if none does is it
-tried in a model, since a column may matter only together with another. The holdout plays no part.
+tried in a model, since a column may matter only together with another. A holdout plays no part, but folds
+are measured with the choice that was made on all rows.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,6 @@ from hedgerow_active.values.description import ModelColumn
 from hedgerow_active.values.layout import tree_columns
 
 _MOST_ROWS = 200_000
-_BY_CHANCE = 0.01  # how often a partner of noise is kept
 _TESTED_ONE_IN = 4
 
 
@@ -70,7 +70,7 @@ def _any_goes_with(
     levels = outcomes.actual.astype(np.intp)
     if not outcomes.classes:
         levels = np.searchsorted(np.quantile(outcomes.actual, [0.25, 0.5, 0.75]), outcomes.actual)
-    least_chance = _BY_CHANCE / (2 * len(numbers))
+    least_chance = _benefit_of_doubt(outcomes.telling_rows) / (2 * len(numbers))
     for number in numbers:
         counts = np.bincount(256 * levels + buckets[number, rows], minlength=256 * (levels.max() + 1)).reshape(-1, 256)
         if _chance_of_groups(counts, columns[number].ordered) < least_chance:
@@ -78,6 +78,11 @@ def _any_goes_with(
         if columns[number].ordered and _chance_of_trend(counts[:, 1:]) < least_chance:
             return True
     return False
+
+
+def _benefit_of_doubt(telling_rows: int) -> float:
+    """How often noise may be kept. On few rows a useful column is hard to see, and losing it costs more than noise."""
+    return float(np.clip((ENOUGH_TO_TELL / max(telling_rows, 1)) ** 2, 0.01, 1))
 
 
 def _chance_of_groups(counts: NDArray[np.int64], ordered: bool) -> float:
@@ -117,6 +122,6 @@ class _InnerTrial:
         if not sample.outcomes(tested).can_be_judged:
             return True  # for all that can be told
         for untried in {recipe, other} - self._scores.keys():
-            trees = self._grower.grow(untried, is_training, lambda done: None)
-            self._scores[untried] = self._grower.scores(untried, trees, tested)
+            grown = self._grower.grow(untried, is_training, lambda done: None)
+            self._scores[untried] = self._grower.scores(untried, grown, tested)
         return evaluation.gain(sample.outcomes(tested), self._scores[recipe], self._scores[other]).low > 0

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hedgerow_active.learners.trees.ensemble import Ensemble
 from hedgerow_active.models import evaluation
 from hedgerow_active.models.evaluation import Outcomes, Values
+from hedgerow_active.models.model import Variant
 from hedgerow_active.training.growing import Grower, OnDone, Recipe
 from hedgerow_active.training.row_choice import ENOUGH_TO_TELL, USUAL_HOLDOUT
 from hedgerow_active.training.sample import Rows, Sample
@@ -55,7 +55,7 @@ def plan_trials(grower: Grower) -> list[Trial]:
 
 
 def run_trials(
-    grower: Grower, trials: list[Trial], recipes: Iterable[Recipe], grown: Mapping[Recipe, Ensemble], on_done: OnDone
+    grower: Grower, trials: list[Trial], recipes: Iterable[Recipe], grown: Mapping[Recipe, Variant], on_done: OnDone
 ) -> Results:
     """`grown` are models that need not be grown again for a holdout, being trained on all that is outside it."""
     settings = grower.rows.settings
@@ -103,14 +103,14 @@ def _folds(grower: Grower, folds: int) -> Iterator[Trial]:
                 yield Trial(~np.isin(sample.customers.of_row, sample.customers.of_row[tested]), tested, number)
 
 
-def _scores(grower: Grower, recipe: Recipe, trial: Trial, trees: Ensemble | None, on_done: OnDone) -> Values:
+def _scores(grower: Grower, recipe: Recipe, trial: Trial, grown: Variant | None, on_done: OnDone) -> Values:
     if not recipe.columns:
         return _guesses(grower, len(trial.tested))
     if recipe.shuffled is not None:
         random = _random(grower, trial.round, recipe.shuffled + 1)
         grower = replace(grower, table=grower.table.with_shuffled(recipe.shuffled, random))
-    trees = trees or grower.grow(recipe, trial.is_training, on_done)
-    return grower.scores(recipe, trees, trial.tested)
+    grown = grown or grower.grow(recipe, trial.is_training, on_done)
+    return grower.scores(recipe, grown, trial.tested)
 
 
 def _guesses(grower: Grower, count: int) -> Values:

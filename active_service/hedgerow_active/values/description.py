@@ -48,6 +48,7 @@ class Partner:
     dates_ignored: bool = False
     idle: bool = False
     value: PartnerValue | None = None
+    too_old: int = 0
 
     @classmethod
     def named(cls, name: str) -> "Partner":

@@ -601,7 +601,7 @@ class Pattern(_message.Message):
     def __init__(self, partners: _Optional[_Iterable[str]] = ..., rows: _Optional[int] = ..., outcome: _Optional[_Iterable[float]] = ..., tested: _Optional[int] = ..., metrics: _Optional[_Mapping[str, float]] = ..., baseline_metrics: _Optional[_Mapping[str, float]] = ..., mean_predicted: _Optional[float] = ..., mean_actual: _Optional[float] = ...) -> None: ...
 
 class Partner(_message.Message):
-    __slots__ = ("peer", "data_set", "cut_table", "id_rule", "columns", "snapshots", "held", "partial", "dates_ignored", "idle", "value")
+    __slots__ = ("peer", "data_set", "cut_table", "id_rule", "columns", "snapshots", "held", "partial", "dates_ignored", "idle", "value", "too_old")
     PEER_FIELD_NUMBER: _ClassVar[int]
     DATA_SET_FIELD_NUMBER: _ClassVar[int]
     CUT_TABLE_FIELD_NUMBER: _ClassVar[int]
@@ -613,6 +613,7 @@ class Partner(_message.Message):
     DATES_IGNORED_FIELD_NUMBER: _ClassVar[int]
     IDLE_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
+    TOO_OLD_FIELD_NUMBER: _ClassVar[int]
     peer: str
     data_set: str
     cut_table: str
@@ -624,7 +625,8 @@ class Partner(_message.Message):
     dates_ignored: bool
     idle: bool
     value: PartnerValue
-    def __init__(self, peer: _Optional[str] = ..., data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[_Union[SnapshotUse, _Mapping]]] = ..., held: _Optional[int] = ..., partial: _Optional[bool] = ..., dates_ignored: _Optional[bool] = ..., idle: _Optional[bool] = ..., value: _Optional[_Union[PartnerValue, _Mapping]] = ...) -> None: ...
+    too_old: int
+    def __init__(self, peer: _Optional[str] = ..., data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[_Union[SnapshotUse, _Mapping]]] = ..., held: _Optional[int] = ..., partial: _Optional[bool] = ..., dates_ignored: _Optional[bool] = ..., idle: _Optional[bool] = ..., value: _Optional[_Union[PartnerValue, _Mapping]] = ..., too_old: _Optional[int] = ...) -> None: ...
 
 class PartnerValue(_message.Message):
     __slots__ = ("metric", "gain", "low", "high", "being_held", "columns")

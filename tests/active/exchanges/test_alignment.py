@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hedgerow_active.exchanges import alignment
-from hedgerow_active.exchanges.holding import State
+from hedgerow_active.exchanges.holding import Holding, State
 from hedgerow_active.exchanges.people import in_table
 from hedgerow_active.peers.descriptions import DataSetDescription, Snapshot
 from hedgerow_active.peers.intersection import Membership
@@ -112,7 +112,7 @@ def test_dates_need_a_dated_snapshot():
 def test_a_row_that_was_never_asked_about_is_not_taken_for_one_that_is_not_held():
     partner = PlainDataSet({DAYS[1]: set("a")})
     days = np.array([DAYS[1], DAYS[1], DAYS[1], DAYS[0], "NaT"], "datetime64[D]")
-    aligned = alignment.align(partner, people_of(["a", "b", "", "a", "a"]), days, may_ignore_days=True)
+    aligned = alignment.align(partner, people_of(["a", "b", "", "a", "a"]), days, last_training_day=DAYS[2])
     assert aligned.place_of_row.tolist() == [0, State.NOT_HELD, State.BLANK_ID, *[State.NO_SNAPSHOT] * 2]
     assert alignment.align(partner, people_of(["b", ""]), None).place_of_row.tolist() == [
         State.NOT_HELD,
@@ -121,10 +121,26 @@ def test_a_row_that_was_never_asked_about_is_not_taken_for_one_that_is_not_held(
 
 
 @pytest.mark.parametrize("day", ["", DAYS[1]])
-def test_dates_may_be_ignored_if_no_snapshot_is_as_old_as_any_row(day):
-    days = np.array(DAYS[:1], "datetime64[D]")
-    aligned = alignment.align(PlainDataSet({day: set("a")}), people_of(["a"]), days, may_ignore_days=True)
-    assert (aligned.places, aligned.is_by_date) == (1, False)
+def test_dates_are_ignored_if_no_training_row_has_a_snapshot(day):
+    days = np.array([DAYS[0], DAYS[2]], "datetime64[D]")
+    aligned = alignment.align(PlainDataSet({day: set("ab")}), people_of(["a", "b"]), days, last_training_day=DAYS[1])
+    assert (aligned.places, aligned.is_by_date) == (2, False)
+
+
+def test_a_control_gives_each_person_the_same_stranger_in_every_snapshot():
+    random = np.random.default_rng(0)
+    ids = [str(number) for number in range(200)]
+    held = {day: set(random.choice(ids, 120)) for day in DAYS}
+    people = people_of(ids * 3)
+    aligned = alignment.align(PlainDataSet(held), people, np.array(DAYS, "datetime64[D]").repeat(200))
+    places = aligned.place_of_row.reshape(3, 200)
+    buckets = np.empty((2, aligned.places), np.uint8)
+    buckets[:, places[places >= 0]] = (places >= 0).nonzero()  # each place's snapshot and person
+    partner = Partner("shop", "customers", snapshots=tuple(match.use for match in aligned.matches))
+    shuffled = Holding(partner, people, aligned.place_of_row, buckets).shuffled(random).buckets
+    assert (shuffled[0] == buckets[0]).all() and sorted(shuffled[1]) == sorted(buckets[1])
+    assert len(set(zip(buckets[1], shuffled[1], strict=True))) == len(set(buckets[1]))
+    assert (shuffled[1] != buckets[1]).mean() > 0.9
 
 
 def test_only_the_erasure_of_someone_who_matched_stops_a_job():

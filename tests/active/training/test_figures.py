@@ -89,7 +89,7 @@ def test_a_book_with_hardly_any_defaults_trains_and_says_so(algorithm, defaults)
 
 @pytest.mark.parametrize("task", ["multiclass", "regression"])
 def test_other_tasks_and_a_lender_with_no_columns_get_values_too(task):
-    book = Book(4000, seed=1)
+    book = Book(20_000)
     label = book.risk if task == "regression" else np.digitize(book.risk, [-0.5, 0.5])
     loans = replaced(book.loans, bad=label).select(["id", "bad"])
     described = train(loans, [book.partner(0, 0.6), book.noise(0.5)], task=task, trees=FEW_TREES).description

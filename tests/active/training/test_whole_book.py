@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from hedgerow_active.learners import boosting
 from hedgerow_active.models import model as models
+from hedgerow_active.models.model import LeftOut, Variant
 from hedgerow_active.models.trained_people import is_marked
 from hedgerow_active.serving.cases import Status
 from hedgerow_common.errors import StorageError
@@ -48,6 +49,18 @@ def test_probabilities_are_right_in_every_state(book, partners, model, silent):
     for pattern in np.unique(answers, axis=0):
         rows = (answers == pattern).all(axis=1)
         assert scores[rows].mean() == pytest.approx(book.chance[LATER:][rows].mean(), rel=0.1)
+
+
+def test_a_small_safe_pattern_is_not_pulled_towards_the_others():
+    ratios = []
+    for seed in range(3):
+        book = Book(100_000, seed, bad_rate=0.06)
+        partners = [book.partner(0, 0.5), book.partner(1, 0.35, by_risk=-0.5), book.partner(2, 0.25, by_risk=1)]
+        model = train(book.loans[:60_000], partners, holdout=0, no_baseline=True, trees={"trees": 30})
+        is_in = np.all([one.is_held for one in partners], axis=0)
+        later = score(model, book.loans[60_000:], partners).values[is_in[60_000:]]
+        ratios.append(later.mean() / book.bad[:60_000][is_in[:60_000]].mean())
+    assert np.mean(ratios) == pytest.approx(1, abs=0.06)
 
 
 def test_with_one_partner_silent_the_other_still_counts(book, partners, model):
@@ -172,6 +185,19 @@ def test_a_file_keeps_the_fallbacks_and_whom_the_model_was_trained_on(book, part
     is_trained = is_marked(loaded.trained_people, people, slice(None))
     assert (is_trained[:3000].sum(), is_trained[3000:].sum()) == (model.description.training_rows, 0)
 
-    replace(model, without={0: model.baseline}).save(tmp_path / "model")
-    with pytest.raises(StorageError, match="damaged"):
-        models.load(tmp_path / "model", "credit@1")
+    too_narrow, too_few_shifts = model.variants[model.all_partners], Variant(model.trees, np.zeros(3))
+    for variant in (too_narrow, too_few_shifts):
+        replace(model, variants={**model.variants, LeftOut([0]): variant}).save(tmp_path / "model")
+        with pytest.raises(StorageError, match="damaged"):
+            models.load(tmp_path / "model", "credit@1")
+
+
+def test_a_small_books_useful_partner_is_kept_among_many_columns_of_noise():
+    idle = []
+    for seed in range(12):
+        book = Book(1500, seed)
+        useful = book.partner(0, 0.4)
+        partner = useful._replace(buckets=np.vstack([useful.buckets, book.noise(1, columns=20).buckets]))
+        model = train(book.loans, [partner], holdout=0, no_baseline=True, trees={"trees": 5})
+        idle.append(model.description.partners[0].idle)
+    assert not any(idle)
