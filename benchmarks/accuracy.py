@@ -41,7 +41,7 @@ def print_table(parties, folder):
     print("|---|--:|--:|---|--:|--:|--:|--:|--:|--:|")
     for name, load in SETS.items():
         split = load(folder)
-        splits = 3 if len(split.lender) > 10_000 else 10
+        splits = split.repeats
         means = np.mean([one_split(parties, split, seed) for seed in range(splits)], axis=0)
         cells = [f"{ours:.4f} | {theirs:.4f} | {ours - theirs:+.4f}" for ours, theirs in means.reshape(2, 2)]
         print(

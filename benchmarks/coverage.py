@@ -9,7 +9,6 @@ from benchmarks.public_data import SETS, held_out_ids
 
 NAMES = ["Taiwan credit", "Bank marketing", "Home equity"]
 SHARES = [(0.2,), (0.5, 0.35), (0.6, 0.35, 0.2)]
-SPLITS = 3
 NOISE_COLUMNS, NOISE_SHARE = 10, 0.4
 ENOUGH = 400  # positives in a pattern, whose rate is then known to within 5%
 
@@ -62,8 +61,9 @@ def print_table(parties, folder):
     print("| data set | partners hold | learner | ours | pooled | difference | with a useless partner | calibration |")
     print("|---|---|---|--:|--:|--:|--:|--:|")
     for name in NAMES:
+        whole = SETS[name](folder)
         for shares in SHARES:
-            splits = [one_split(parties, SETS[name](folder).covering(shares, seed), seed) for seed in range(SPLITS)]
+            splits = [one_split(parties, whole.covering(shares, seed), seed) for seed in range(whole.repeats)]
             held = ", ".join(f"{share:.0%}" for share in shares)
             for learner, (ours, theirs, burdened, miss) in zip(PEERS, np.mean(splits, axis=0), strict=True):
                 cells = f"{ours:.4f} | {theirs:.4f} | {ours - theirs:+.4f} | {burdened - ours:+.4f} | {miss:.0%}"

@@ -16,6 +16,11 @@ class Split:
     lender: pd.DataFrame
     partners: list[pd.DataFrame]
 
+    @property
+    def repeats(self):
+        """How many splits into training and test rows a figure is the mean of."""
+        return 3 if len(self.lender) > 10_000 else 10
+
     def thinned(self, seed):
         """Each side shuffled, and thinned separately, so that alignment has work to do."""
         lender, *partners = (

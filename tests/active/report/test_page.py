@@ -32,7 +32,7 @@ def test_the_answer_follows_the_interval(noises, headline, verdict):
     [
         ((0.01,), "The model is better with a's data"),
         ((-0.01,), "There is no clear gain from a's data"),
-        ((0.01, -0.01, 0.02), "The model is better with a's and c's data, but not clearly with b's"),
+        ((0.01, -0.01, 0.02), "The model is better with a/customers and c/customers, but not clearly with b/customers"),
         ((-0.2, -0.1), "The model is worse with the partners' data"),
         ((-0.2, -0.01), "There is no clear gain from the partners' data"),
     ],
