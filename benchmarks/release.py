@@ -62,7 +62,7 @@ def compare(work, sides, turns, do):
 
 def compare_commands(sides, size, table):
     shape = f"{table.shape.rows:,} rows of {table.shape.columns} columns"
-    compare(f"`train --no-baseline`, {shape}", sides, 6, lambda side, _: side.train(size, table, "--no-baseline"))
+    compare(f"`train --no-baseline`, {shape}", sides, 14, lambda side, _: side.train(size, table, "--no-baseline"))
     compare(f"`train`, {shape}", sides, 4, lambda side, _: side.train(size, table))
     compare(f"`predict`, {table.shape.test_rows:,} rows", sides, 6, lambda side, _: side.score(size, table))
 

@@ -30,7 +30,9 @@ def table_hash(customers: People, labels: Labels, features: Mapping[str, pa.Chun
 def _order(customers: People, columns: list[pa.ChunkedArray]) -> NDArray[np.int64]:
     """By customer, and one customer's rows by their values."""
     if len(customers.digests) == len(customers.of_row) and NOBODY not in customers.of_row:
-        return np.argsort(customers.of_row)
+        order = np.empty(len(customers.of_row), np.int64)
+        order[customers.of_row] = np.arange(len(order))
+        return order
     table = pa.table([_with_one_missing(column) for column in columns], names=list(map(str, range(len(columns)))))
     return np.asarray(pc.sort_indices(table, [(name, "ascending") for name in table.column_names]), np.int64)
 
