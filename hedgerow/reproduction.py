@@ -12,6 +12,11 @@ _DIRECTIONS = {1: "up", -1: "down"}
 _READING = ("encoding", "sheet", "query", "decimal", "date_order")
 
 
+def is_format_1(model: pb.Model) -> bool:
+    """Then it was trained and measured on matched rows, without weights in its figures or a value for each partner."""
+    return not model.table_hash
+
+
 def train_command(model: pb.Model) -> list[str]:
     """Pieces to join with spaces, each quoted for a POSIX shell. Defaults are spelled out, since they may change."""
     pieces = ["hedgerow train TABLE"]
@@ -45,7 +50,7 @@ def _options(model: pb.Model) -> Iterator[tuple[str, object]]:
             yield "categorical", _list_item(column.name)
     if settings.no_baseline:
         yield "no_baseline", True
-    if not model.table_hash:  # it is of format 1
+    if is_format_1(model):
         yield "matched_only", True
     for columns in settings.dropped:
         yield "drop", columns

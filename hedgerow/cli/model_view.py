@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from hedgerow.cli.output import cell, paragraphs, table
 from hedgerow.cli.views import METRICS, gain_text, metrics_table, warning_lines
+from hedgerow.reproduction import is_format_1
 
 if TYPE_CHECKING:
     from hedgerow_common.v1 import model_service_pb2 as pb
@@ -56,11 +57,11 @@ def _facts(described: pb.Model) -> Iterator[str]:
 
 def _scope(described: pb.Model) -> str:
     scope = "whole book"
-    if described.settings.matched_only or not described.table_hash:
+    if described.settings.matched_only or is_format_1(described):
         scope = "matched rows"
     elif any(partner.too_old for partner in described.partners):
         scope = "rows with snapshots"
-    if described.settings.weight_column and described.table_hash:
+    if described.settings.weight_column and not is_format_1(described):
         return f"{scope}, weighted"
     return scope
 
@@ -87,7 +88,7 @@ def _patterns(described: pb.Model) -> str:
 
 
 def _values(described: pb.Model) -> Iterator[str]:
-    if described.HasField("gain") and not described.table_hash:
+    if described.HasField("gain") and is_format_1(described):
         gain = described.gain
         yield f"Partners add {gain_text(gain.metric, gain.value, gain.low, gain.high)}."
     for partner in described.partners:

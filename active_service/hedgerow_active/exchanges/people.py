@@ -26,6 +26,14 @@ class People(NamedTuple):
     digests: Digests
     of_row: NDArray[np.int32]  # each row's position in `digests`, or NOBODY for a blank id
 
+    def only_rows(self) -> NDArray[np.int64] | None:
+        """Each person's row, if every row is a different person's."""
+        if len(self.digests) != len(self.of_row):
+            return None
+        rows = np.empty(len(self.of_row), np.int64)
+        rows[self.of_row] = np.arange(len(rows))
+        return rows
+
 
 def days_of(dates: pa.ChunkedArray) -> Days:
     return np.asarray(dates, "datetime64[s]").astype("datetime64[D]")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow_active.learners.dealing import deal
 from hedgerow_active.learners.learner import Learner, Problem
 from hedgerow_active.learners.lightgbm_trees import convert_trees
 from hedgerow_active.learners.trees.draws import ROWS, tree_key
@@ -140,12 +141,8 @@ def features(buckets: NDArray[np.uint8], columns: Columns, rows: NDArray[np.int3
 
 def watched_rows(groups: NDArray[np.int64], values: NDArray[np.float64], seed: int) -> NDArray[np.bool_]:
     """Whole customers, taken at even steps in the order of their targets, so that a rare class is shared fairly."""
-    _, first_rows, customer_of = np.unique(groups, return_index=True, return_inverse=True)
-    shuffled = np.random.default_rng(seed).permutation(len(first_rows))
-    by_target = shuffled[np.argsort(values[first_rows[shuffled]], kind="stable")]
-    watched = np.zeros(len(first_rows), np.bool_)
-    watched[by_target[_WATCHED_ONE_IN // 2 :: _WATCHED_ONE_IN]] = True
-    return watched[customer_of]
+    hand_of_row = deal(groups, values, _WATCHED_ONE_IN, np.random.default_rng(seed))
+    return np.asarray(hand_of_row == _WATCHED_ONE_IN // 2)
 
 
 def _unseen(buckets: NDArray[np.uint8], columns: Columns, rows: NDArray[np.int32]) -> NDArray[np.bool_]:

@@ -43,7 +43,6 @@ class Batch:
     ) -> None:
         self.scorer = scorer
         self.rows = len(uploaded)
-        self.matched = int(np.count_nonzero(table.is_matched()))
         self.uploaded = uploaded
         self.table = table
         self._run = run
@@ -51,6 +50,7 @@ class Batch:
         self._spans = blocks(self.rows, _rows_a_block(scorer))
         self._new_values = uploaded.new_values | new_values.of_partners(scorer, table)
         self._statuses = self._count_statuses()
+        self.matched = self._statuses["ok"]
         if self._statuses["unavailable"]:  # so many partners are silent that there is nothing to fall back on
             raise next(iter(table.outages.values()))
 

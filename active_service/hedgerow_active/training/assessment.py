@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ def assess(grower: Grower, model: Recipe, grown: dict[Recipe, Variant], on_done:
     results = None
     if trials:
         baseline, steps = _comparisons(grower, model)
-        recipes = [model, *baseline, *(recipe for of_partner in steps for recipe in of_partner)]
+        recipes = filter(None, [model, baseline, *chain.from_iterable(steps)])
         results = run_trials(grower, trials, recipes, grown, on_done)
         description = _with_results(description, results, model, baseline, steps)
         predicted = results.scores[model][results.first_round]
@@ -52,19 +53,19 @@ def assess(grower: Grower, model: Recipe, grown: dict[Recipe, Variant], on_done:
     return replace(description, warnings=warnings), Profile.of(counts, predicted.max(axis=1))
 
 
-def _comparisons(grower: Grower, model: Recipe) -> tuple[list[Recipe], list[Steps]]:
+def _comparisons(grower: Grower, model: Recipe) -> tuple[Recipe | None, list[Steps]]:
     """The baseline if there is one, and each partner's steps."""
     layout = grower.table.layout
     if grower.rows.settings.no_baseline:
-        return [], []
+        return None, []
     steps = [steps_for(partner, model, layout) for partner in range(len(layout.partners))]
     if not layout.own:
-        return [], steps
-    return [Recipe.of_own(layout)], steps
+        return None, steps
+    return Recipe.of_own(layout), steps
 
 
 def _with_results(
-    description: Description, results: Results, model: Recipe, baseline: list[Recipe], steps: list[Steps]
+    description: Description, results: Results, model: Recipe, baseline: Recipe | None, steps: list[Steps]
 ) -> Description:
     once = results.first_round
     description = replace(
@@ -72,12 +73,12 @@ def _with_results(
         metrics=evaluation.metrics(results.outcomes, results.scores[model]),
         curves=curves(results.outcomes[once], results.scores[model][once]),
     )
-    for own in baseline:
+    if baseline:
         description = replace(
             description,
-            baseline_metrics=evaluation.metrics(results.outcomes, results.scores[own]),
-            baseline_curves=curves(results.outcomes[once], results.scores[own][once]),
-            gain=results.gain(model, over=own),
+            baseline_metrics=evaluation.metrics(results.outcomes, results.scores[baseline]),
+            baseline_curves=curves(results.outcomes[once], results.scores[baseline][once]),
+            gain=results.gain(model, over=baseline),
         )
     partners = list(description.partners)
     for number, of_partner in enumerate(steps):

@@ -16,7 +16,7 @@ def warnings(description: Description, counts: NDArray[np.int64], results: Resul
     """`counts` are the profile's."""
     blank = [column.name for column, found in zip(description.columns, counts, strict=True) if not found[1:].any()]
     if blank:
-        yield f"No training row has a value for {named(blank)}, so the model cannot use it. Check the export."
+        yield f"No training row has a value for {_named(blank)}, so the model cannot use it. Check the export."
     for partner in description.partners:
         if partner.dates_ignored:
             yield (
@@ -27,7 +27,7 @@ def warnings(description: Description, counts: NDArray[np.int64], results: Resul
     yield from _too_few(description, results)
 
 
-def named(columns: list[str]) -> str:
+def _named(columns: list[str]) -> str:
     listed = ", ".join(columns[:_MOST_NAMED])
     if len(columns) > _MOST_NAMED:
         return f"{listed} and {len(columns) - _MOST_NAMED:,} more"

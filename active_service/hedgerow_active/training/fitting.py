@@ -15,7 +15,7 @@ from hedgerow_active.models.model import LeftOut, Model, Variant
 from hedgerow_active.models.trained_people import marks_of
 from hedgerow_active.training.answers import Answers
 from hedgerow_active.training.assessment import assess
-from hedgerow_active.training.growing import Grower, Recipe
+from hedgerow_active.training.growing import Grower, Recipe, of_step
 from hedgerow_active.training.row_choice import RowChoice, choose_rows
 from hedgerow_active.training.sample import Sample
 from hedgerow_active.training.screening import screened
@@ -92,10 +92,7 @@ class _Fitting:
             recipes += [model.without(partner, self._layout) for partner in sorted(model.partners)]
         recipes = [recipe for recipe in recipes if recipe.columns]
         for step, recipe in enumerate(recipes):
-
-            def on_done(done: float, step: int = step) -> None:
-                self._on_progress("baseline", (step + done) / len(recipes))
-
+            on_done = of_step(partial(self._on_progress, "baseline"), step, len(recipes))
             self._grown[recipe] = self._grower.grow(recipe, self._is_training, on_done)
         return {model.partners - recipe.partners: recipe for recipe in recipes}
 

@@ -12,7 +12,7 @@ from hedgerow_active.learners.learner import Problem
 from hedgerow_active.learners.trees.ensemble import Ensemble
 from hedgerow_active.learners.trees.walk import predict
 from hedgerow_active.models import recalibration
-from hedgerow_active.models.evaluation import Values
+from hedgerow_active.models.evaluation import Outcomes, Values
 from hedgerow_active.models.model import Variant, shapes_of
 from hedgerow_active.models.recalibration import Shifts
 from hedgerow_active.training import named_columns
@@ -26,6 +26,11 @@ from hedgerow_common.runtime.runner import Runner
 _ROWS_FOR_A_MEAN = 50_000
 
 OnDone = Callable[[float], None]
+
+
+def of_step(on_done: OnDone, step: int, steps: int) -> OnDone:
+    """For one of so many equal steps, counted from 0."""
+    return lambda done: on_done((step + done) / steps)
 
 
 @dataclass(frozen=True)
@@ -101,20 +106,26 @@ class Grower:
         return Variant(trees, self._shifts(recipe, trees, rows))
 
     def _shifts(self, recipe: Recipe, trees: Ensemble, rows: Rows) -> Shifts | None:
-        """From the training rows. Only the partners whose held columns the trees see make a pattern."""
+        """From the training rows. Patterns that differ only in partners whose held columns the trees lack are one."""
         partners = self.table.layout.partners
-        seen = sum(1 << number for number, theirs in enumerate(partners) if theirs.held in recipe.columns)
-        if not seen or trees.outputs > 1:
+        seen_bits = sum(1 << number for number, theirs in enumerate(partners) if theirs.held in recipe.columns)
+        if not seen_bits or trees.outputs > 1:
             return None
         rows = rows[self.sample.counts[rows]]
-        outcomes = replace(self.sample.outcomes(rows), weights=self.sample.target(rows).weights)
-        patterns = self.table.patterns(rows) & seen
-        shifts = np.zeros(1 << len(partners))
-        for pattern in np.flatnonzero(np.bincount(patterns) >= ENOUGH_TO_TELL):
-            (members,) = (patterns == pattern).nonzero()
-            if outcomes[members].telling_rows >= ENOUGH_TO_TELL:
-                some = members[:_ROWS_FOR_A_MEAN]  # they are in the order of their digests, so these are a fair sample
-                scores = predict(trees, self.buckets(rows[some]), run=self.run)[:, 0]
-                mean = outcomes[members].mean()[-1]
-                shifts[pattern] = recalibration.shift_for(scores, outcomes[some].shares, mean, outcomes.classes)
-        return shifts.take(np.arange(len(shifts)) & seen)
+        as_trained = replace(self.sample.outcomes(rows), weights=self.sample.target(rows).weights)  # with `balance`
+        pattern_of_row = self.table.patterns(rows) & seen_bits
+
+        every_pattern = np.arange(1 << len(partners))
+        shifts = np.zeros(len(every_pattern))
+        for pattern in np.flatnonzero(np.bincount(pattern_of_row) >= ENOUGH_TO_TELL):
+            is_in = pattern_of_row == pattern
+            shifts[pattern] = self._shift(trees, rows[is_in], as_trained[is_in])
+        return shifts.take(every_pattern & seen_bits)
+
+    def _shift(self, trees: Ensemble, rows: Rows, outcomes: Outcomes) -> float:
+        """For one pattern's rows, or 0 if they are too few to tell its rate."""
+        if outcomes.telling_rows < ENOUGH_TO_TELL:
+            return 0.0
+        some = slice(_ROWS_FOR_A_MEAN)  # rows are in the order of their digests, so the first are a fair sample
+        scores = predict(trees, self.buckets(rows[some]), run=self.run)[:, 0]
+        return recalibration.shift_for(scores, outcomes[some].shares, outcomes.mean()[-1], outcomes.classes)

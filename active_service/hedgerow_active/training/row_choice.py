@@ -97,9 +97,8 @@ def _people_to_sort_by(sample: Sample, table: JointTable) -> People:
 
 def _order(sample: Sample, people: People) -> Rows:
     """By person, and one person's rows by their content."""
-    if len(people.digests) == sample.rows:
-        order = np.empty(sample.rows, np.int64)
-        order[people.of_row] = np.arange(sample.rows)
+    order = people.only_rows()
+    if order is not None:
         return order
     random = np.random.default_rng(0)
     hash_of_buckets = np.zeros(sample.rows, np.uint64)

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import chi2
 
+from hedgerow_active.learners.dealing import deal
 from hedgerow_active.models import evaluation, profile
 from hedgerow_active.models.evaluation import Outcomes, Values
 from hedgerow_active.training.growing import Grower, Recipe
 from hedgerow_active.training.row_choice import ENOUGH_TO_TELL
 from hedgerow_active.training.sample import Rows
-from hedgerow_active.training.trials import deal
 from hedgerow_active.values.description import ModelColumn
 from hedgerow_active.values.layout import tree_columns
 
@@ -115,13 +115,14 @@ class _InnerTrial:
 
     def is_better(self, recipe: Recipe, other: Recipe) -> bool:
         sample = self._grower.sample
-        is_tested = deal(sample, self._rows, _TESTED_ONE_IN, np.random.default_rng(0)) == 0
+        outcomes = sample.outcomes(self._rows)
+        is_tested = deal(outcomes.customer, outcomes.actual, _TESTED_ONE_IN, np.random.default_rng(0)) == 0
         tested = self._rows[is_tested]
         is_training = np.zeros(sample.rows, np.bool_)
         is_training[self._rows[~is_tested]] = True
-        if not sample.outcomes(tested).can_be_judged:
+        if not outcomes[is_tested].can_be_judged:
             return True  # for all that can be told
         for untried in {recipe, other} - self._scores.keys():
             grown = self._grower.grow(untried, is_training, lambda done: None)
             self._scores[untried] = self._grower.scores(untried, grown, tested)
-        return evaluation.gain(sample.outcomes(tested), self._scores[recipe], self._scores[other]).low > 0
+        return evaluation.gain(outcomes[is_tested], self._scores[recipe], self._scores[other]).low > 0

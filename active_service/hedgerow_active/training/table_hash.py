@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hedgerow_active.exchanges.people import NOBODY, People
+from hedgerow_active.exchanges.people import People
 from hedgerow_common.runtime.runner import threads
 from hedgerow_common.tables.labels import Labels
 from hedgerow_common.tables.values.columns import name_key
@@ -29,9 +29,8 @@ def table_hash(customers: People, labels: Labels, features: Mapping[str, pa.Chun
 
 def _order(customers: People, columns: list[pa.ChunkedArray]) -> NDArray[np.int64]:
     """By customer, and one customer's rows by their values."""
-    if len(customers.digests) == len(customers.of_row) and NOBODY not in customers.of_row:
-        order = np.empty(len(customers.of_row), np.int64)
-        order[customers.of_row] = np.arange(len(order))
+    order = customers.only_rows()
+    if order is not None:
         return order
     table = pa.table([_with_one_missing(column) for column in columns], names=list(map(str, range(len(columns)))))
     return np.asarray(pc.sort_indices(table, [(name, "ascending") for name in table.column_names]), np.int64)

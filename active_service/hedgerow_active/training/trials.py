@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow_active.learners.dealing import deal
 from hedgerow_active.models import evaluation
 from hedgerow_active.models.evaluation import Outcomes, Values
 from hedgerow_active.models.model import Variant
-from hedgerow_active.training.growing import Grower, OnDone, Recipe
+from hedgerow_active.training.growing import Grower, OnDone, Recipe, of_step
 from hedgerow_active.training.row_choice import ENOUGH_TO_TELL, USUAL_HOLDOUT
-from hedgerow_active.training.sample import Rows, Sample
+from hedgerow_active.training.sample import Rows
 from hedgerow_active.values.description import Gain
 
 _ROUNDS = 3  # of folds, on a table that is too small for a holdout
@@ -46,9 +47,10 @@ def plan_trials(grower: Grower) -> list[Trial]:
     """As the settings ask. There are none if the rows to test on lack two different labels."""
     rows = grower.rows
     sample = grower.sample
-    trials = [Trial(~rows.is_held_out, rows.where(rows.is_held_out & sample.counts))]
     if rows.settings.folds:
         trials = list(_folds(grower, rows.settings.folds))
+    else:
+        trials = [Trial(~rows.is_held_out, rows.where(rows.is_held_out & sample.counts))]
     if not trials or not sample.outcomes(np.concatenate([one.tested for one in trials if not one.round])).can_be_judged:
         return []
     return trials
@@ -64,10 +66,7 @@ def run_trials(
     scores: dict[Recipe, list[Values]] = {recipe: [] for recipe in recipes}
     steps = [(recipe, trial) for recipe in scores for trial in trials]
     for step, (recipe, trial) in enumerate(steps):
-
-        def on_step_done(done: float, step: int = step) -> None:
-            on_done((step + done) / len(steps))
-
+        on_step_done = of_step(on_done, step, len(steps))
         scores[recipe].append(_scores(grower, recipe, trial, grown.get(recipe), on_step_done))
 
     rows = np.concatenate([trial.tested for trial in trials])
@@ -79,27 +78,18 @@ def run_trials(
     return results
 
 
-def deal(sample: Sample, rows: Rows, hands: int, random: np.random.Generator) -> NDArray[np.int64]:
-    """Each of the rows' hand. Whole customers are dealt in the order of their labels, so a rare class is shared out."""
-    _, first_rows, customer_of_row = np.unique(sample.customers.of_row[rows], return_index=True, return_inverse=True)
-    shuffled = random.permutation(len(first_rows))
-    by_label = shuffled[np.argsort(sample.labels.values[rows[first_rows[shuffled]]], kind="stable")]
-    hand_of_customer = np.empty(len(first_rows), np.int64)
-    hand_of_customer[by_label] = np.arange(len(first_rows)) % hands
-    return hand_of_customer[customer_of_row]
-
-
 def _folds(grower: Grower, folds: int) -> Iterator[Trial]:
     sample = grower.sample
     rows = grower.rows.where(sample.counts)
+    outcomes = sample.outcomes(rows)
     rounds = 1
-    if USUAL_HOLDOUT * sample.outcomes(rows).telling_rows < 2 * ENOUGH_TO_TELL:
+    if USUAL_HOLDOUT * outcomes.telling_rows < 2 * ENOUGH_TO_TELL:
         rounds = _ROUNDS
     for number in range(rounds):
-        fold_of_row = deal(sample, rows, folds, _random(grower, number))
+        fold_of_row = deal(outcomes.customer, outcomes.actual, folds, _random(grower, number))
         for fold in np.unique(fold_of_row):
             tested = rows[fold_of_row == fold]
-            if sample.outcomes(rows[fold_of_row != fold]).can_be_judged:
+            if outcomes[fold_of_row != fold].can_be_judged:
                 yield Trial(~np.isin(sample.customers.of_row, sample.customers.of_row[tested]), tested, number)
 
 
