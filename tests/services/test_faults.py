@@ -46,24 +46,33 @@ class Flaky:
         self.proxy.on_bytes = self.proxy.bytes + into[stage], lambda: self.strike(fault)
 
     def strike(self, fault):
+        """The shop may have written its whole answer to its socket by now, so the proxy withholds that too."""
         shop = self.market.shop
-        {"killed": shop.stop, "frozen": lambda: shop.process.send_signal(signal.SIGSTOP), "cut off": self.proxy.cut}[
-            fault
-        ]()
+        if fault == "killed":
+            shop.stop()
+            self.proxy.drop_connections()
+        elif fault == "frozen":
+            shop.process.send_signal(signal.SIGSTOP)
+            self.proxy.hold()
+        else:
+            self.proxy.cut()
         self.struck.set()
 
     def recover(self):
-        shop, self.proxy.is_down = self.market.shop, False
+        shop = self.market.shop
+        self.proxy.mend()
         shop.process.send_signal(signal.SIGCONT) if shop.process else shop.start()
 
     def through_a_short_outage(self, stage, fault, work):
         self.strike_during(stage, fault)
         with ThreadPoolExecutor(1) as pool:
             result = pool.submit(work)
-            assert self.struck.wait(60)
-            time.sleep(0.5)
-            assert not result.done()
-            self.recover()
+            try:
+                assert self.struck.wait(60)
+                time.sleep(0.5)
+                assert not result.done()
+            finally:
+                self.recover()
             return result.result()
 
 

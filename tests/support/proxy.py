@@ -22,6 +22,8 @@ class Proxy:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self._sockets, self._lock = [], threading.Lock()
+        self._flowing = threading.Event()
+        self._flowing.set()
         _in_background(self._accept)
 
     def __enter__(self):
@@ -31,12 +33,24 @@ class Proxy:
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
         self.cut()
+        self._flowing.set()
 
     def cut(self):
-        """Drop the open connections, and refuse new ones until `is_down` is cleared."""
+        """Drop the open connections, and refuse new ones until `mend`."""
         self.is_down = True
+        self.drop_connections()
+
+    def drop_connections(self):
         while self._sockets:
             _close(self._sockets.pop())
+
+    def hold(self):
+        """Pass nothing on until `mend`, not even what has been sent already."""
+        self._flowing.clear()
+
+    def mend(self):
+        self.is_down = False
+        self._flowing.set()
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -70,6 +84,7 @@ class Proxy:
     def _write(self, sink, pending, direction):
         with contextlib.suppress(OSError):
             for due, data in iter(pending.get, None):
+                self._flowing.wait()
                 if (wait := due - time.monotonic()) > 0:
                     time.sleep(wait)
                 for start in range(0, len(data), step := 4096 if self.rate else len(data)):
