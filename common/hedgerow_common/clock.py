@@ -1,6 +1,6 @@
 """Times are kept as UTC text, which sorts in time order."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from hedgerow_common.errors import InputError
 
@@ -11,6 +11,12 @@ def now() -> str:
 
 def today() -> str:
     return now()[:10]
+
+
+def monday(weeks_ahead: int = 0) -> str:
+    """The first day of this week."""
+    day = date.fromisoformat(today())
+    return (day + timedelta(days=-day.weekday(), weeks=weeks_ahead)).isoformat()
 
 
 def check_day(text: str, option: str) -> str:

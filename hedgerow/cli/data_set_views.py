@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hedgerow_passive.app.forgetting import Erased
     from hedgerow_passive.app.load_report import Loaded
     from hedgerow_passive.app.preview import Preview
+    from hedgerow_passive.app.sealed_preview import SealedPreview
     from hedgerow_passive.app.withdrawing import RolledBack
 
 
@@ -95,3 +96,21 @@ def _noise(shown: Preview) -> str:
     else:
         bound = "has no bound, since some columns have no noise"
     return f"A row's epsilon {bound}. It adds up again with each new cut table, and each change of a true bucket."
+
+
+def sealed_preview(shown: SealedPreview) -> str:
+    buckets = sum(column.buckets for column in shown.columns)
+    cells = sum(len(row) for pair in shown.pairs for row in pair.counts)
+    leaving = [
+        ("the same at every fit", f"{cells:,} counts, of each pair of buckets of two columns", shown.pair_noise),
+        ("each fit", f"{buckets:,} counts, of the listed people in each bucket", shown.count_noise),
+        ("each fit", f"{buckets:,} sums, to each of which one person adds -8 to 7", shown.sum_noise),
+        ("each lookup", f"{shown.total_bits} bits about one person: the total of the peer's points", None),
+    ]
+    rows = [{"when": when, "what leaves": what, "noise (standard deviation)": noise} for when, what, noise in leaving]
+    return paragraphs(
+        table([vars(column) for column in shown.columns]),
+        table(rows),
+        f"A peer also learns that {shown.data_set} has {shown.rows:,} people, and which of its own ids are among "
+        f"them.\nThe pair counts are now fixed for cut table {shown.cut_table}. --json shows them as they are sent.",
+    )

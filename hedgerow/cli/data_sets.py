@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 from hedgerow.cli import data_set_views, options
 from hedgerow.cli.cut_options import COLUMNS_HELP, Buckets, CutOptions, Epsilon, MinBucket
 from hedgerow.cli.options import AsJson, HomePath, passive_administration
-from hedgerow.cli.output import print_json, print_rows, progress_bars
+from hedgerow.cli.output import print_json, print_result, print_rows, progress_bars
 from hedgerow_common.errors import InputError
 from hedgerow_common.tables.sources.source import Source
 from hedgerow_common.tables.values.id_rules import IdRule
@@ -127,13 +127,21 @@ def retire(
 
 
 @app.command()
-def show(name: Name, home: HomePath, as_json: AsJson = False) -> None:
+def show(
+    name: Name,
+    home: HomePath,
+    sealed: Annotated[bool, Option("--sealed", help="Under a sealed grant. --json gives the very counts.")] = False,
+    columns: Annotated[list[str] | None, Option(help="With --sealed: only these columns. Commas, or repeat.")] = None,
+    as_json: AsJson = False,
+) -> None:
     """Preview what a peer that is granted this data set would learn."""
-    preview = passive_administration(home).previews.of_data_set(name)
-    if as_json:
-        print_json(preview)
+    if columns and not sealed:
+        raise InputError("--columns goes with --sealed.")
+    passive = passive_administration(home)
+    if sealed:
+        print_result(passive.sealed_previews.of_data_set(name, columns), data_set_views.sealed_preview, as_json)
     else:
-        print(data_set_views.preview(preview))
+        print_result(passive.previews.of_data_set(name), data_set_views.preview, as_json)
 
 
 @app.command()

@@ -45,6 +45,11 @@ def _facts(described: pb.Model) -> Iterator[str]:
     if described.blank_ids or described.unlabelled:
         yield f"{described.blank_ids:,} rows have a blank id, and {described.unlabelled:,} have no label."
     for partner in described.partners:
+        if partner.HasField("score"):
+            origin = f"fitted on {partner.score.people:,} people"
+            if settings.reuse_score:
+                origin = f"reused from {settings.reuse_score}"
+            yield f"{_name(partner)} is sealed: its {len(partner.columns):,} columns come as a partner score, {origin}."
         if partner.id_rule != "exact":
             yield f"{_name(partner)} compares ids by the rule `{partner.id_rule}`, and so did we."
         if not partner.partial and (partner.held or described.matched) < described.rows - described.blank_ids:

@@ -31,7 +31,10 @@ ModelName = Annotated[
 ]
 Exchange = Annotated[
     Literal[_EXCHANGES],  # type: ignore[valid-type]
-    Option(help="root: one request that does not depend on labels. per-node: one for each level, which does."),
+    Option(
+        help="root: one request that does not depend on labels. per-node: one for each level, which does. sealed: "
+        "fit a score with each partner whose grant is sealed; scoring then needs no flag."
+    ),
 ]
 _DATE = next(option for option in TRAIN_OPTIONS if option.keyword == "date")  # which scoring has too
 Date = Annotated[str | None, Option(metavar=_DATE.metavar, help=_DATE.help)]

@@ -15,6 +15,7 @@ _STAGES = {
     "queued": "Waiting for other jobs",
     "prepare": "Cutting our columns",
     "align": "Aligning ids",
+    "fit": "Fitting a partner score",
     "exchange": "Asking partners",
     "grow": "Growing trees",
     "baseline": "Growing trees without partners",

@@ -1,7 +1,7 @@
 """Pin other organisations and, at a passive party, grant them data sets."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typer import Argument, Option, Typer
 
@@ -30,6 +30,18 @@ LiveIds = Annotated[
     int | None,
     Option(min=0, max=10**15, help="Passive: how many of those only live scoring may spend. A tenth until it is set."),
 ]
+Sealed = Annotated[
+    bool | None,
+    Option(
+        "--sealed/--open", help="Passive: give only a score for each person, or their buckets. Open until it is set."
+    ),
+]
+WeeklyFits = Annotated[
+    int | None, Option(min=0, max=10**9, help="Passive, sealed: fits of a data set each week. 20 until it is set.")
+]
+WeeklyLookups = Annotated[
+    int | None, Option(min=0, max=10**9, help="Passive, sealed: lookups of one person each week. 50 until it is set.")
+]
 
 
 @app.command()
@@ -42,6 +54,9 @@ def add(
     expires: Expires = None,
     daily_ids: DailyIds = None,
     live_ids: LiveIds = None,
+    sealed: Sealed = None,
+    weekly_fits: WeeklyFits = None,
+    weekly_lookups: WeeklyLookups = None,
     name: Annotated[str | None, Option(help="What to call the peer, if not its own name.")] = None,
     fingerprint: Annotated[
         str | None, Option(help="What the peer's operator told you by another way. Nothing is pinned unless it fits.")
@@ -51,9 +66,10 @@ def add(
     """Pin a peer's certificate authority. Run it again to change a peer."""
     if address and not Home.open(home).is_active:
         raise InputError("A passive party never connects to its peers, so it takes no --address.")
-    if data_sets or columns or expires or daily_ids is not None or live_ids is not None:
+    limits = _Limits(daily_ids, live_ids, weekly_fits, weekly_lookups)
+    if data_sets or columns or expires or sealed is not None or limits != _Limits():
         passive = passive_administration(home)
-        terms = _terms(data_sets, columns, expires, daily_ids, live_ids)
+        terms = _terms(data_sets, columns, expires, sealed, limits)
         granted = passive.add_granted_peer(certificate, terms, name, replace, fingerprint)
         _print_pinned(granted.peer, fingerprint)
         _print_granted(granted)
@@ -80,37 +96,49 @@ def grant(
     expires: Expires = None,
     daily_ids: DailyIds = None,
     live_ids: LiveIds = None,
+    sealed: Sealed = None,
+    weekly_fits: WeeklyFits = None,
+    weekly_lookups: WeeklyLookups = None,
 ) -> None:
     """Passive: make or change a peer's grants. What is not given stays as it was, also after a revocation."""
-    if not data_sets and daily_ids is None and live_ids is None:
-        raise InputError("Give --dataset, --daily-ids or --live-ids.")
+    limits = _Limits(daily_ids, live_ids, weekly_fits, weekly_lookups)
+    if not data_sets and limits == _Limits():
+        raise InputError("Give --dataset, or a limit such as --daily-ids.")
     passive = passive_administration(home)
-    terms = _terms(data_sets, columns, expires, daily_ids, live_ids)
-    _print_granted(passive.granting.grant(peer, terms))
+    _print_granted(passive.granting.grant(peer, _terms(data_sets, columns, expires, sealed, limits)))
+
+
+class _Limits(NamedTuple):
+    """Those that belong to a peer, and not to one of its grants."""
+
+    daily_ids: int | None = None
+    live_ids: int | None = None
+    weekly_fits: int | None = None
+    weekly_lookups: int | None = None
 
 
 def _terms(
-    data_sets: list[str] | None,
-    columns: list[str] | None,
-    expires: str | None,
-    daily_ids: int | None,
-    live_ids: int | None,
+    data_sets: list[str] | None, columns: list[str] | None, expires: str | None, sealed: bool | None, limits: _Limits
 ) -> "Terms":
     from hedgerow_passive.app.granting import Terms
 
-    if (columns or expires) and not data_sets:
-        raise InputError("--columns and --expires belong to a grant: add --dataset.")
-    return Terms(listed(data_sets), columns or None, expires, daily_ids, live_ids)
+    if (columns or expires or sealed is not None) and not data_sets:
+        raise InputError("--columns, --expires, --sealed and --open belong to a grant: add --dataset.")
+    return Terms(listed(data_sets), columns or None, expires, sealed=sealed, **limits._asdict())
 
 
 def _print_granted(granted: "Granted") -> None:
     peer = granted.peer.name
     for made in granted.grants:
         until = f"until {made.expires}" if made.expires else "without expiry"
-        print(f"Granted {peer} {len(made.columns):,} columns of {made.data_set}, {until}.")
+        kind = "sealed, " if made.sealed else ""
+        print(f"Granted {peer} {len(made.columns):,} columns of {made.data_set}, {kind}{until}.")
         print(printable(made.consequences, 2_000))
     kept = f"The last {granted.quota.live_ids:,} are kept for live scoring."
     print(f"{peer} may test or name {granted.quota.daily_ids:,} ids a day. {kept}")
+    if not granted.grants:
+        caps = f"{granted.quota.weekly_fits:,} fits, and {granted.quota.weekly_lookups:,} lookups of each person"
+        print(f"A sealed grant allows it {caps}, a week.")
 
 
 @app.command()
@@ -156,6 +184,10 @@ def _grant_rows(status: "PeerStatus", as_json: bool) -> list[dict[str, object]]:
         "columns": None,
         "expires": None,
         "tags": None,
+        "sealed": None,
+        "fits_this_week": None,
+        "weekly_fits": status.quota.weekly_fits,
+        "weekly_lookups": status.quota.weekly_lookups,
         "daily_ids": status.quota.daily_ids,
         "live_ids": status.quota.live_ids,
         "fingerprint": status.peer.fingerprint,

@@ -24,7 +24,7 @@ def usage(home: HomePath, days: Annotated[int, Option(min=1, max=36_500)] = 31, 
 def audit(
     home: HomePath,
     person: Annotated[
-        str | None, Option("--id", help="Only the requests that disclosed this person's buckets.")
+        str | None, Option("--id", help="Only the requests that disclosed this person's buckets or score.")
     ] = None,
     peer: Annotated[str | None, Option(help="Only this peer's requests.")] = None,
     since: Annotated[str | None, Option(metavar="DATE", help="Only requests from this day (UTC) on.")] = None,
@@ -48,7 +48,7 @@ def audit(
     if as_json:
         print_json_list(record.as_dict() for page in pages for record in page)
         return
-    if_empty = "No request disclosed this person's buckets." if person else "No requests."
+    if_empty = "No request disclosed this person's buckets or score." if person else "No requests."
     for page in pages:
         print(table([_with_column_count(record.as_dict()) for record in page], if_empty))
     if person:

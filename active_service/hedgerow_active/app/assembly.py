@@ -28,10 +28,11 @@ class Application:
         self._dispatcher: Dispatcher | None = None
 
         self.database = store.database
+        self.kept_totals = store.kept_totals
         self.registry = Registry(store.versions, store.model_folder, ModelCache(home.settings.model_memory_mb << 20))
         self.clients = Clients(home, store.clients)
         self.jobs = JobQueue(store.jobs, store.versions, store.upload_folder)
-        self.submissions = Submissions(self.jobs, store.peers)
+        self.submissions = Submissions(self.jobs, store.peers, store.versions)
         self.scoring = Scoring(self.registry, self._partners, store.upload_folder, open_runner)
         self.versions = Versions(store.versions, self.registry, self._partners, store.peers, store.upload_folder)
 

@@ -2,7 +2,7 @@
 
 One asks the partners as soon as a job is submitted. The other trains, a job at a time, and calls a partner only under
 an exchange that reveals labels anyway. So no partner can see when work on labels begins or ends, for this job or the
-one before it.
+one before it. Under the sealed exchange the first does work on labels too, all of which is paced.
 
 Each imports what it needs when it starts, so that the service itself does not load it.
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from hedgerow_active.app.partner_access import build_partners
+from hedgerow_active.app.score_sources import sealing_for, with_people_of_reused
 from hedgerow_active.app.workers import take_orders
 from hedgerow_active.peers.partners import Partners
 from hedgerow_active.store.active_store import ActiveStore
@@ -37,15 +38,19 @@ class Order:
 
 
 def ask_partners(home: Home, pipe: Connection) -> int:
+    from threadpoolctl import threadpool_limits
+
     from hedgerow_common.warm_up import warm_exchange
 
     def step(order: Order, file: IO[bytes], on_progress: OnProgress) -> Outline:
-        with _asking(partners, order, on_progress) as answers:
+        with _asking(store, partners, order, on_progress) as answers:
             answers.save_table(file)
         return answers.outline
 
+    threadpool_limits(1)  # BLAS's threads wait for each other, so on a busy machine paced work would overrun
     warm_exchange()
-    partners = build_partners(home, ActiveStore(home))
+    store = ActiveStore(home)
+    partners = build_partners(home, store)
     return take_orders(pipe, step)
 
 
@@ -54,8 +59,10 @@ def train_models(home: Home, pipe: Connection) -> int:
     from hedgerow_active.training.fitting import fit
 
     def step(order: Order, file: IO[bytes], on_progress: OnProgress) -> Description:
-        with runner_for(home.settings) as run, _answers(partners, order, file, on_progress) as answers:
+        with runner_for(home.settings) as run, _answers(store, partners, order, file, on_progress) as answers:
             model = fit(home.settings.name, order.settings, order.upload, answers, run, on_progress)
+        if order.settings.reuse_score:
+            model = with_people_of_reused(model, store)
         model.save(store.model_folder / order.job)
         return model.description
 
@@ -66,20 +73,23 @@ def train_models(home: Home, pipe: Connection) -> int:
 
 
 @contextmanager
-def _asking(partners: Partners, order: Order, on_progress: OnProgress) -> Iterator[Answers]:
+def _asking(store: ActiveStore, partners: Partners, order: Order, on_progress: OnProgress) -> Iterator[Answers]:
     on_progress("align", 0)
+    sealing = sealing_for(order.settings, order.upload, store.versions)
     with (
         closing(partners.bulk(order.request_id, on_progress)) as calls,
-        asking(order.settings, order.upload, calls) as answers,
+        asking(order.settings, order.upload, calls, sealing, store.kept_totals) as answers,
     ):
         yield answers
 
 
 @contextmanager
-def _answers(partners: Partners, order: Order, file: IO[bytes], on_progress: OnProgress) -> Iterator[Answers]:
+def _answers(
+    store: ActiveStore, partners: Partners, order: Order, file: IO[bytes], on_progress: OnProgress
+) -> Iterator[Answers]:
     """Those that the other process got; or, if the job has none, partners that are asked as it trains."""
     if order.outline:
         yield Answers.load(order.outline, file)
     else:
-        with _asking(partners, order, on_progress) as answers:
+        with _asking(store, partners, order, on_progress) as answers:
             yield answers

@@ -1,15 +1,13 @@
 """From a name such as `credit` or `credit@3` to a model in memory."""
 
-import re
 from pathlib import Path
 
 from hedgerow_active.models.cache import ModelCache
 from hedgerow_active.models.model import Model
 from hedgerow_active.store.version_table import Version, VersionTable
-from hedgerow_common.errors import NotFoundError, StorageError
+from hedgerow_common.errors import StorageError
 from hedgerow_common.runtime.telemetry import log
 
-_REFERENCE = re.compile(r"(?P<name>[^@]*)(?:@(?P<number>[0-9]{1,9}))?")
 _IDLE_SECONDS = 60
 
 
@@ -23,16 +21,7 @@ class Registry:
         return self._folder / file
 
     def resolve(self, reference: str) -> Version:
-        """A bare name is its live version."""
-        parts = _REFERENCE.fullmatch(reference)
-        version = None
-        if parts and parts["number"]:
-            version = self._table.numbered(parts["name"], int(parts["number"]))
-        elif parts:
-            version = self._table.live(parts["name"])
-        if version is None:
-            raise NotFoundError(f"There is no model {reference[:80]!r}. `hedgerow model list` shows those that exist.")
-        return version
+        return self._table.resolve(reference)
 
     def load(self, version: Version) -> Model:
         return self._cache.get(self.path(version.file), str(version))

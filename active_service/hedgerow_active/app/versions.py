@@ -15,7 +15,7 @@ from hedgerow_active.store import uploads
 from hedgerow_active.store.version_table import Version, VersionTable
 from hedgerow_active.values.description import Description, Summary
 from hedgerow_common import limits
-from hedgerow_common.errors import ConflictError, HedgerowError, NotFoundError
+from hedgerow_common.errors import ConflictError, HedgerowError
 from hedgerow_common.names import check_name
 from hedgerow_common.storage.files import file_pieces
 from hedgerow_common.storage.peers import PeerTable
@@ -36,11 +36,7 @@ class Versions:
         return self._table.summaries()
 
     def describe(self, reference: str) -> Description:
-        version = self._registry.resolve(reference)
-        description = self._table.description(version)
-        if description is None:
-            raise NotFoundError(f"{version} has been deleted.")
-        return description
+        return self._table.described(reference)
 
     def promote(self, request: Request, reference: str) -> Version:
         if "@" not in reference:

@@ -23,10 +23,6 @@ from hedgerow_common.tables.values.id_rules import IdRule
 
 _RESTARTS = 3
 
-# An exchange's first use of a partner that holds some of our people. It is given a stream for each snapshot that does,
-# on which nothing has been sent, and may give their buckets as (columns, places).
-Opening = Callable[[list[QuestionStream]], NDArray[np.uint8] | None]
-
 
 @dataclass(frozen=True)
 class Contact:
@@ -34,7 +30,11 @@ class Contact:
 
     data_set: RemoteDataSet
     alignment: Alignment
-    streams: list[QuestionStream]
+    streams: list[QuestionStream]  # for each snapshot that holds some of our people. Nothing has been sent on them
+
+
+# An exchange's first use of a partner that holds some of our people. It may add their buckets to the holding.
+Opening = Callable[[Contact, Holding], Holding]
 
 
 class Consultation:
@@ -48,14 +48,14 @@ class Consultation:
     def align(self, opening: Opening) -> JointTable:
         """Each partner hears only of its own intersection. One that fails in a tolerated way is noted as an outage."""
         partners = self._inquiry.partners
-        own_columns = len(self._inquiry.sizes) - sum(len(partner.columns) for partner in partners)
+        own_columns = len(self._inquiry.sizes) - sum(partner.width for partner in partners)
         # Before the threads begin, so that partners with the same id rule share one set of digests.
         people = [self._inquiry.people_by(IdRule(partner.id_rule)) for partner in partners]
 
         def ask(number: int) -> Holding:
             partner = partners[number]
             start = own_columns + sum(len(earlier.columns) for earlier in partners[:number])
-            sizes = self._inquiry.sizes[start : start + len(partner.columns)]
+            sizes = self._inquiry.sizes[start : start + partner.width]
             try:
                 return self._ask_until_steady(self._calls.to(partner), people[number], sizes, opening)
             except DatabaseError:
@@ -102,15 +102,13 @@ class Consultation:
             for match in aligned.matches:
                 if len(match.people):
                     streams.append(data_set.questions(self._inquiry.purpose, match.use.id, match.people, sizes))
-        buckets = None
-        if streams:
-            buckets = opening(streams)
-        if buckets is None:
-            buckets = no_buckets(partner)
-        self.contacts[partner.name] = Contact(data_set, aligned, streams)
+        contact = Contact(data_set, aligned, streams)
 
         if self._inquiry.last_training_day:
             partner = replace(partner, dates_ignored=not aligned.is_by_date)
         snapshots = tuple(match.use for match in aligned.matches)
-        seconds = {"align": aligned_at - started, "exchange": time.perf_counter() - aligned_at}
-        return Holding(partner, people, aligned.place_of_row, buckets, snapshots, seconds)
+        holding = Holding(partner, people, aligned.place_of_row, no_buckets(partner), snapshots)
+        if streams:
+            holding = opening(contact, holding)
+        self.contacts[partner.name] = contact
+        return replace(holding, seconds={"align": aligned_at - started, "exchange": time.perf_counter() - aligned_at})

@@ -12,6 +12,7 @@ from hedgerow_common.limits import LEAST_SHARED_PEOPLE
 
 _LOW = 0.05  # of the rows. Real partners hold a fifth of a book, or more
 _STANDARD_ERRORS = 3
+LOOKUPS_ADVICE = "The count resets on Monday (UTC), and the partner's operator can raise `weekly_lookups`."
 
 
 def low_match_warnings(table: JointTable) -> Iterator[str]:
@@ -26,6 +27,15 @@ def too_old_warnings(table: JointTable) -> Iterator[str]:
             yield (
                 f"{holding.too_old:,} of {len(holding.place_of_row):,} rows have no date, or are older than the first "
                 f"snapshot of {holding.partner.name}. They are unmatched."
+            )
+
+
+def capped_warnings(table: JointTable) -> Iterator[str]:
+    for holding in table.holdings:
+        if holding.partner.score and holding.capped:
+            yield (
+                f"{holding.partner.name} gave no score for {holding.capped:,} of {len(holding.place_of_row):,} rows, "
+                f"whose people's lookups have run out. {LOOKUPS_ADVICE}"
             )
 
 

@@ -20,6 +20,7 @@ class State(IntEnum):
     BLANK_ID = -2
     NO_SNAPSHOT = -3  # the row has no date, or is older than every snapshot
     SILENT = -4
+    CAPPED = -5  # it holds the person, whose sealed lookups have run out for the week
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,13 @@ class Holding:
         return int(np.count_nonzero(self.place_of_row == State.NO_SNAPSHOT))
 
     @property
+    def capped(self) -> int:
+        return int(np.count_nonzero(self.place_of_row == State.CAPPED))
+
+    @property
     def rate(self) -> float:
         """The share of the other rows that it holds."""
-        return self.count / max(len(self.place_of_row) - self.too_old, 1)
+        return (self.count + self.capped) / max(len(self.place_of_row) - self.too_old, 1)
 
     def shuffled(self, random: np.random.Generator) -> "Holding":
         """The same people and buckets, but each has those of another who is in just the same snapshots.
@@ -71,7 +76,7 @@ class Holding:
 
 
 def no_buckets(partner: Partner) -> NDArray[np.uint8]:
-    return np.empty((len(partner.columns), 0), np.uint8)
+    return np.empty((partner.width, 0), np.uint8)
 
 
 def no_places(people: People, state: State) -> NDArray[np.int32]:

@@ -59,8 +59,9 @@ class JointTable:
 
     @property
     def customers(self) -> People:
-        """Our people under the id rule that joins the most spellings."""
-        return max(self.holdings, key=lambda holding: list(IdRule).index(IdRule(holding.partner.id_rule))).people
+        """Our people under the laxest of the partners' id rules."""
+        rule = laxest_rule([holding.partner for holding in self.holdings])
+        return next(holding.people for holding in self.holdings if holding.partner.id_rule == rule)
 
     def states(self, rows: slice = slice(None)) -> NDArray[np.int8]:
         """Each partner's State for each row, as (partners, rows)."""
@@ -106,6 +107,11 @@ class JointTable:
                 if of_place.any():
                     return np.asarray(of_place[np.maximum(holding.place_of_row, 0)] & (holding.place_of_row >= 0))
         return None
+
+
+def laxest_rule(partners: Sequence[Partner]) -> IdRule:
+    """Of these partners' id rules, the one that joins the most spellings."""
+    return max((IdRule(partner.id_rule) for partner in partners), key=list(IdRule).index)
 
 
 def held_buckets(places: NDArray[np.int32]) -> NDArray[np.uint8]:

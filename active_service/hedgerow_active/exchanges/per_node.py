@@ -33,7 +33,7 @@ class PerNodeExchange(Exchange):
     @contextmanager
     def consult(self, inquiry: Inquiry, calls: Calls) -> Iterator[JointTable]:
         with closing(Consultation(inquiry, calls)) as consultation:
-            aligned = consultation.align(lambda streams: None)
+            aligned = consultation.align(lambda contact, holding: holding)
             yield _AskingTable(aligned, consultation.contacts)
             consultation.finish()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow_active.exchanges import partner_scores
 from hedgerow_active.learners.trees.ensemble import Ensemble
 from hedgerow_active.learners.trees.inputs import Columns, outputs_for
 from hedgerow_active.models.profile import Profile
@@ -130,10 +131,19 @@ def _columns_agree(description: Description, cuts: Sequence[Cuts]) -> bool:
     return (
         0 < len(partners) <= MAX_PARTNERS
         and all(partner.id_rule in list(IdRule) for partner in partners)
-        and len(description.columns) == len(cuts) + sum(len(partner.columns) for partner in partners)
+        and len(description.columns) == len(cuts) + sum(partner.width for partner in partners)
+        and _scores_fit(description)
         and all(2 <= column.size <= 256 for column in description.columns)
         and described == [(column.name, column.size, column.kind) for column in cuts]
     )
+
+
+def _scores_fit(description: Description) -> bool:
+    for partner, columns in zip(description.partners, Layout.of(description).partners, strict=True):
+        sizes = {description.columns[number].size for number in columns.granted}
+        if partner.score and not (partner_scores.is_sound(partner) and sizes == {partner_scores.SCORE_BUCKETS}):
+            return False
+    return True
 
 
 def _profile_fits(profile: Profile, columns: int) -> bool:

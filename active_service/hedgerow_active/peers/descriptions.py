@@ -13,6 +13,7 @@ from hedgerow_common import limits
 from hedgerow_common.errors import LimitError, ProtocolError
 from hedgerow_common.messages import from_message
 from hedgerow_common.rpc.transport import PROTOCOL_VERSION
+from hedgerow_common.sealed.terms import MOST_COLUMNS
 from hedgerow_common.tables.values.id_rules import IdRule
 from hedgerow_common.v1 import split_service_pb2 as pb
 
@@ -46,6 +47,7 @@ class DataSetDescription:
     tags_version: str  # empty until the current snapshot's tags are ready
     erasures: int
     grant_ends: str
+    sealed: bool
 
     @property
     def current(self) -> Snapshot:
@@ -88,6 +90,8 @@ def checked(reply: pb.DescribeDataSetResponse, most_ids: int) -> DataSetDescript
         raise ProtocolError("Its description has no snapshot, too many columns or an unknown id rule.")
     description = from_message(reply, DataSetDescription)
     _check_columns(description.columns)
+    if description.sealed and len(description.columns) > MOST_COLUMNS:
+        raise ProtocolError("Its sealed grant has too many columns.")
     _check_snapshots(description.snapshots, most_ids)
     if description.grant_ends and not _is_day(description.grant_ends):
         raise ProtocolError("Its grant's last day is malformed.")

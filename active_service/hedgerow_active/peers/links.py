@@ -1,5 +1,6 @@
 """The connections to a passive party: a lasting one for live scoring, and one for each job or table."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -84,6 +85,9 @@ class Link:
         with closing(self.open(rpc)) as conversation:
             yield conversation
 
+    def open_ahead(self, rpc: str) -> None:
+        """For a stream on which the partner speaks first, so that `borrow` will not have to wait for that."""
+
     def reconnect(self) -> None:
         """After a failure, if the connection would not notice by itself that it is dead."""
 
@@ -93,9 +97,18 @@ class LiveLink(Link):
 
     def __init__(self, peer: Peer, home: Home, usage: UsageBuffer) -> None:
         super().__init__(peer, home, usage, Use.LIVE)
-        rpcs = ("Evaluate", "GetBranches")
+        rpcs = ("Evaluate", "GetBranches", "LookUpScores")
         self._kept = {rpc: deque[Conversation]() for rpc in rpcs}
         self._room = {rpc: threading.Semaphore(MAX_LIVE_STREAMS) for rpc in rpcs}
+        self._last_opened = dict.fromkeys(rpcs, -math.inf)
+
+    def open(self, rpc: str) -> Conversation:
+        self._last_opened[rpc] = time.monotonic()
+        return super().open(rpc)
+
+    def open_ahead(self, rpc: str) -> None:
+        if time.monotonic() > self._last_opened[rpc] + _REUSE_SECONDS:
+            self._keep(rpc, self.open(rpc))
 
     @contextmanager
     def borrow(self, rpc: str, seconds: float) -> Iterator[Conversation]:
@@ -108,10 +121,13 @@ class LiveLink(Link):
             except BaseException:
                 conversation.close()
                 raise
-            conversation.deadline = conversation.opened + _REUSE_SECONDS + 0.5
-            self._kept[rpc].append(conversation)
+            self._keep(rpc, conversation)
         finally:
             self._room[rpc].release()
+
+    def _keep(self, rpc: str, conversation: Conversation) -> None:
+        conversation.deadline = conversation.opened + _REUSE_SECONDS + 0.5
+        self._kept[rpc].append(conversation)
 
     def _take(self, rpc: str) -> Conversation | None:
         with suppress(IndexError):

@@ -115,6 +115,6 @@ def columns_by_partner(model: Description) -> list[tuple[Partner, tuple[ModelCol
     found = []
     start = len(model.own_columns)
     for partner in model.partners:
-        found.append((partner, model.columns[start : start + len(partner.columns)]))
-        start += len(partner.columns)
+        found.append((partner, model.columns[start : start + partner.width]))
+        start += partner.width
     return found

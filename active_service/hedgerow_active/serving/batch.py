@@ -51,7 +51,7 @@ class Batch:
         self._new_values = uploaded.new_values | new_values.of_partners(scorer, table)
         self._statuses = self._count_statuses()
         self.matched = self._statuses["ok"]
-        if self._statuses["unavailable"]:  # so many partners are silent that there is nothing to fall back on
+        if self._statuses["unavailable"] and table.outages:  # so many are silent that there is nothing to fall back on
             raise next(iter(table.outages.values()))
 
     def summary(self) -> ScoreSummary:
@@ -95,6 +95,7 @@ class Batch:
         yield from map(str, self.table.outages.values())
         yield from coverage.fallen_match_warnings(self.table, self.scorer.model.training_rates)
         yield from coverage.too_old_warnings(self.table)
+        yield from coverage.capped_warnings(self.table)
         blank = np.count_nonzero(self.table.holdings[0].is_blank())
         if blank:
             yield f"{blank:,} rows have a blank id."

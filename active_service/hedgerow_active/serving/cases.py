@@ -64,7 +64,7 @@ def _case(scorer: Scorer, states: list[int], silent: Mapping[str, str]) -> Case:
             return Case(Status.FALLBACK, LeftOut(unusable), holders, pattern, reason)
         if scorer.model.all_partners in scorer.model.variants:
             return Case(Status.FALLBACK, scorer.model.all_partners, fallback_reason=reason)
-    if all(states[number] == State.SILENT for number in unusable):
+    if all(states[number] in (State.SILENT, State.CAPPED) for number in unusable):
         return Case(Status.UNAVAILABLE)
     return Case(Status.UNMATCHED)
 

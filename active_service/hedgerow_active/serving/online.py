@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hedgerow_active.exchanges import people
+from hedgerow_active.exchanges import coverage, people
 from hedgerow_active.models.model import Model
 from hedgerow_active.peers.partners import Calls, Partners
 from hedgerow_active.serving import new_values, scoring
@@ -101,6 +101,6 @@ def _score_together(scorer: Scorer, calls: Calls, request_id: str, requests: lis
     own = np.concatenate([request.buckets for request in requests], axis=1)
     with scorer.consulting(calls, partial(people.in_request, ids)) as table:
         block = scoring.gather(scorer, table, own, 0)
-    outage = " ".join(map(str, table.outages.values()))
+    outage = " ".join([*map(str, table.outages.values()), *coverage.capped_warnings(table)])
     news = PartnerNews(request_id, table.snapshots, table.silent, outage)
     return _Pooled(scoring.score(scorer, block), new_values.of_partners(scorer, table), news)

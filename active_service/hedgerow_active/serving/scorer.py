@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from hedgerow_active.exchanges import DEFAULT_EXCHANGE, exchange_named
+from hedgerow_active.exchanges import DEFAULT_EXCHANGE, SEALED_EXCHANGE, exchange_named
 from hedgerow_active.exchanges.interface import Inquiry
 from hedgerow_active.exchanges.joint import JointTable
 from hedgerow_active.exchanges.people import Days, People
@@ -25,6 +25,10 @@ class Scorer:
         self.name = name  # such as credit@3
         self.settings = settings
         self.exchange = exchange_named(settings.exchange)
+        if model.description.is_sealed:
+            if not self.exchange.gives_buckets:
+                raise InputError(f"{name} has a sealed partner, and cannot score with `exchange={settings.exchange}`.")
+            self.exchange = exchange_named(SEALED_EXCHANGE)
         self.reasons = min(settings.reasons, model.layout.count)
         self.tolerated = tolerated
         if settings.fallback:

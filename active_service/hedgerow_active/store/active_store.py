@@ -4,6 +4,7 @@ from pathlib import Path
 
 from hedgerow_active.store.client_table import ClientTable
 from hedgerow_active.store.job_table import JobTable
+from hedgerow_active.store.kept_totals import KeptTotals
 from hedgerow_active.store.tables import FORMAT
 from hedgerow_active.store.version_table import VersionTable
 from hedgerow_common.storage.database import Database
@@ -24,3 +25,4 @@ class ActiveStore:
         self.model_folder = home.folder("models")
         self.upload_folder = home.folder("uploads")
         self.tag_folder = home.folder("tags")
+        self.kept_totals = KeptTotals(home.folder("totals"))

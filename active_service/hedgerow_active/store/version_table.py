@@ -1,5 +1,6 @@
 """The stored versions of each model, and the order in which they went live."""
 
+import re
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,10 +9,12 @@ import sqlalchemy as sa
 
 from hedgerow_active.store.tables import models, promotions
 from hedgerow_active.values.description import Description, Summary
+from hedgerow_common.errors import NotFoundError
 from hedgerow_common.messages import from_message, to_message
 from hedgerow_common.storage.database import Database, Prepared
 from hedgerow_common.v1 import model_service_pb2 as pb
 
+_REFERENCE = re.compile(r"(?P<name>[^@]*)(?:@(?P<number>[0-9]{1,9}))?")
 _STORED = sa.select(models.c.name, models.c.version, models.c.file).where(models.c.file.is_not(None))
 _LIVE_NUMBER = (
     sa.select(promotions.c.version)
@@ -59,6 +62,18 @@ class VersionTable:
             self.promote(version)
         return version
 
+    def resolve(self, reference: str) -> Version:
+        """From a name such as `credit@3`. A bare name is its live version."""
+        parts = _REFERENCE.fullmatch(reference)
+        version = None
+        if parts and parts["number"]:
+            version = self.numbered(parts["name"], int(parts["number"]))
+        elif parts:
+            version = self.live(parts["name"])
+        if version is None:
+            raise NotFoundError(f"There is no model {reference[:80]!r}. `hedgerow model list` shows those that exist.")
+        return version
+
     def numbered(self, name: str, number: int) -> Version | None:
         row = self._database.one(_NUMBERED, name=name, number=number)
         return row and Version(*row)
@@ -76,11 +91,11 @@ class VersionTable:
     def of_name(self, name: str) -> list[Version]:
         return self._versions(_STORED.where(models.c.name == name))
 
-    def description(self, version: Version) -> Description | None:
-        """None if the version has been deleted."""
+    def described(self, reference: str) -> Description:
+        version = self.resolve(reference)
         row = self._database.one(sa.select(models.c.description, _IS_LIVE).where(models.c.file == version.file))
         if row is None:
-            return None
+            raise NotFoundError(f"{version} has been deleted.")
         stored, is_live = row
         return replace(from_message(pb.Model.FromString(stored), Description), model=str(version), live=bool(is_live))
 

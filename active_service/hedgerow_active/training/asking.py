@@ -1,4 +1,7 @@
-"""The first half of a job: all that it asks its partners. Of our table it reads only the header, ids and dates."""
+"""The first half of a job: all that it asks its partners. Of our table it reads only the header, ids and dates.
+
+What the sealed exchange needs of labels is handed in, as a `Sealing`.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,13 +14,15 @@ import pyarrow as pa
 
 from hedgerow_active.exchanges import exchange_named, people
 from hedgerow_active.exchanges.interface import Inquiry
-from hedgerow_active.exchanges.joint import JointTable
+from hedgerow_active.exchanges.joint import JointTable, laxest_rule
 from hedgerow_active.peers.descriptions import SharedColumn
 from hedgerow_active.peers.partners import Calls, in_parallel
 from hedgerow_active.peers.questions import Purpose
 from hedgerow_active.store import uploads
+from hedgerow_active.store.kept_totals import KeptTotals
 from hedgerow_active.training import named_columns
 from hedgerow_active.training.answers import Answers, Outline
+from hedgerow_active.training.sealing import PartnerAndColumns, Sealing
 from hedgerow_active.values.description import ModelColumn, Partner
 from hedgerow_active.values.settings import TrainSettings
 from hedgerow_common import limits
@@ -27,7 +32,9 @@ from hedgerow_common.tables.values.columns import Kind, role_kinds
 
 
 @contextmanager
-def asking(settings: TrainSettings, upload: Path, calls: Calls) -> Iterator[Answers]:
+def asking(
+    settings: TrainSettings, upload: Path, calls: Calls, sealing: Sealing, kept_totals: KeptTotals
+) -> Iterator[Answers]:
     arrow = uploads.open_table(upload)
     own_columns = [_own_column(field) for field in named_columns.feature_fields(arrow.schema, settings)]
     roster = read_table(arrow, id_column=settings.id_column, kinds=role_kinds(settings.date_column), others=())
@@ -36,7 +43,7 @@ def asking(settings: TrainSettings, upload: Path, calls: Calls) -> Iterator[Answ
     if settings.date_column and exchange.joins_by_date:
         days = people.days_of(roster.features[settings.date_column])
 
-    partners, their_columns = _describe_partners(settings, calls)
+    partners, their_columns = _describe_partners(settings, calls, sealing)
     columns = [*own_columns, *their_columns]
     if len(columns) > limits.MAX_COLUMNS:
         raise LimitError(f"A model may have {limits.MAX_COLUMNS:,} columns in all, and this has {len(columns):,}.")
@@ -45,14 +52,17 @@ def asking(settings: TrainSettings, upload: Path, calls: Calls) -> Iterator[Answ
     named_columns.check_codes(own_columns, settings)
 
     sizes = np.array([column.size for column in columns], np.int32)
+    people_by = cache(partial(people.in_table, roster.ids))
     inquiry = Inquiry(
         Purpose.TRAINING,
         partners,
         sizes,
-        people_by=cache(partial(people.in_table, roster.ids)),
+        people_by=people_by,
         days=days,
         last_training_day=settings.holdout_after,
         matched_only=settings.matched_only,
+        residuals=sealing.residuals(people_by(laxest_rule(partners))),
+        kept_totals=kept_totals,
     )
     with exchange.consult(inquiry, calls) as table:
         yield Answers(_outline(table, their_columns), table)
@@ -63,19 +73,27 @@ def _own_column(field: pa.Field) -> ModelColumn:
     return ModelColumn(field.name.strip(), kind=kind, ordered=kind != Kind.TEXT)
 
 
-def _describe_partners(settings: TrainSettings, calls: Calls) -> tuple[list[Partner], list[ModelColumn]]:
+def _describe_partners(
+    settings: TrainSettings, calls: Calls, sealing: Sealing
+) -> tuple[list[Partner], list[ModelColumn]]:
+    def describe(name: str) -> PartnerAndColumns:
+        partner = Partner.named(name)
+        return sealing.reused(partner) or _described(partner, calls, sealing)
+
+    described = in_parallel(describe, settings.partners)
+    return [one.partner for one in described], [column for one in described for column in one.columns]
+
+
+def _described(partner: Partner, calls: Calls, sealing: Sealing) -> PartnerAndColumns:
     """Every granted column is taken, since a choice among them could depend on labels."""
-    named = [Partner.named(name) for name in settings.partners]
-    descriptions = in_parallel(lambda partner: calls.to(partner).describe(), named)
-    partners = []
-    columns = []
-    for partner, described in zip(named, descriptions, strict=True):
-        if not described.columns:
-            raise InputError(f"{partner.name} shares no column with us. Ask its operator to grant some.")
-        numbers = tuple(column.number for column in described.columns)
-        partners.append(replace(partner, cut_table=described.cut_table, id_rule=described.id_rule, columns=numbers))
-        columns += [_their_column(partner, column) for column in described.columns]
-    return partners, columns
+    described = calls.to(partner).describe()
+    if not described.columns:
+        raise InputError(f"{partner.name} shares no column with us. Ask its operator to grant some.")
+    numbers = tuple(column.number for column in described.columns)
+    partner = replace(partner, cut_table=described.cut_table, id_rule=described.id_rule, columns=numbers)
+    if described.sealed:
+        return sealing.to_fit(partner)
+    return PartnerAndColumns(partner, [_their_column(partner, column) for column in described.columns])
 
 
 def _their_column(partner: Partner, shared: SharedColumn) -> ModelColumn:

@@ -50,5 +50,7 @@ def _too_few(description: Description, results: Results | None) -> Iterator[str]
         yield f"The table has only {few}, so even by folds its figures are rough."
     elif settings.holdout_after:
         yield f"The holdout has only {few}, so its figures are rough. Give `holdout_after` an earlier day."
+    elif description.is_sealed:
+        yield f"The holdout has only {few}, so its figures follow the seed. Give a larger `holdout`."
     else:
         yield f"The holdout has only {few}, so its figures follow the seed. Measure with `folds={USUAL_FOLDS}` instead."

@@ -6,7 +6,7 @@ Each option's own range is declared in `model_service.proto`, and has been check
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, fields, replace
 
-from hedgerow_active.exchanges import DEFAULT_EXCHANGE, EXCHANGES
+from hedgerow_active.exchanges import DEFAULT_EXCHANGE, EXCHANGES, SEALED_EXCHANGE
 from hedgerow_active.learners import DEFAULT_LEARNER, LEARNERS
 from hedgerow_active.learners.learner import Learner
 from hedgerow_active.values.settings import TrainSettings
@@ -60,6 +60,8 @@ def _check_method(settings: TrainSettings) -> None:
         raise InputError(f"{settings.algorithm.capitalize()} runs under `exchange={DEFAULT_EXCHANGE}` only.")
     if settings.date_column and not exchange.joins_by_date and not settings.holdout_after:
         raise InputError(f"`date` runs under `exchange={DEFAULT_EXCHANGE}` only.")
+    if settings.reuse_score and settings.exchange != SEALED_EXCHANGE:
+        raise InputError(f"`reuse_score` needs `exchange={SEALED_EXCHANGE}`.")
     if settings.monotone and not learner.takes_monotone:
         raise _needs_another_learner("monotone", lambda other: other.takes_monotone)
 

@@ -134,6 +134,7 @@ def _first_description(party: str, sample: Sample, rows: RowChoice, answers: Ans
             *sample.warnings,
             *coverage.low_match_warnings(answers.table),
             *coverage.too_old_warnings(answers.table),
+            *coverage.capped_warnings(answers.table),
         ),
         release=version("hedgerow"),
         table_hash=sample.hash,

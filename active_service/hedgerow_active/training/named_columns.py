@@ -19,6 +19,12 @@ def feature_fields(schema: pa.Schema, settings: TrainSettings) -> list[pa.Field]
     return [field for field in schema if name_key(field.name) not in roles and not is_unnamed(field.name)]
 
 
+def text_kinds(schema: pa.Schema, settings: TrainSettings) -> dict[str, Kind]:
+    """For reading an upload. The client has already told text from numbers, perhaps as the user said."""
+    text_types = (pa.string(), pa.large_string())
+    return {field.name: Kind.TEXT for field in feature_fields(schema, settings) if field.type in text_types}
+
+
 def monotone(columns: Sequence[ModelColumn], settings: TrainSettings) -> NDArray[np.int8]:
     """Each column's direction: 1, -1, or 0 for none."""
     directions = np.zeros(len(columns), np.int8)

@@ -12,16 +12,15 @@ from numpy.typing import NDArray
 
 from hedgerow_active.exchanges.holding import State
 from hedgerow_active.exchanges.joint import JointTable
-from hedgerow_active.exchanges.people import People, in_table
+from hedgerow_active.exchanges.people import Days, People, in_table
 from hedgerow_active.training.sample import Rows, Sample
-from hedgerow_active.values.settings import TrainSettings
+from hedgerow_active.values.settings import USUAL_HOLDOUT, TrainSettings
 from hedgerow_common.errors import InputError
 from hedgerow_common.psi import digests
 from hedgerow_common.tables.values.id_rules import IdRule
 
 # The fewest telling rows, such as defaults, on which one holdout's figures do not mostly follow the seed.
 ENOUGH_TO_TELL = 50
-USUAL_HOLDOUT = 0.2
 USUAL_FOLDS = 5
 _LEAST_NOT_HELD = 20  # training rows that a partner lacks, for the model to learn what that means
 
@@ -53,7 +52,8 @@ def choose_rows(sample: Sample, table: JointTable, settings: TrainSettings) -> R
     else:
         choice = _choice(sample, states, order, replace(settings, holdout=USUAL_HOLDOUT))
         holdout = sample.outcomes(choice.where(choice.is_held_out & sample.counts))
-        if holdout.telling_rows < ENOUGH_TO_TELL and not settings.matched_only:
+        has_seen_labels = any(holding.partner.score for holding in table.holdings)  # so folds would flatter it
+        if holdout.telling_rows < ENOUGH_TO_TELL and not settings.matched_only and not has_seen_labels:
             choice = _choice(sample, states, order, replace(settings, holdout=0, folds=USUAL_FOLDS))
 
     training = choice.where(~choice.is_held_out)
@@ -66,7 +66,7 @@ def choose_rows(sample: Sample, table: JointTable, settings: TrainSettings) -> R
 
 
 def _choice(sample: Sample, states: NDArray[np.int8], order: Rows, settings: TrainSettings) -> RowChoice:
-    is_held_out = _is_held_out(sample, settings)
+    is_held_out = held_out(sample.customers, sample.days, settings)
     is_held = states == State.HELD
     is_not_held = states == State.NOT_HELD
     is_partial = np.zeros(len(states), np.bool_)
@@ -77,14 +77,14 @@ def _choice(sample: Sample, states: NDArray[np.int8], order: Rows, settings: Tra
     return RowChoice(settings, order, is_held_out, is_partial.tolist(), is_usable)
 
 
-def _is_held_out(sample: Sample, settings: TrainSettings) -> NDArray[np.bool_]:
-    """By date, or else whole customers by their digests."""
-    if sample.days is not None and settings.holdout_after:
-        return sample.days > np.datetime64(settings.holdout_after)
+def held_out(customers: People, days: Days | None, settings: TrainSettings) -> NDArray[np.bool_]:
+    """Whether each row is: by its date, or else whole customers by their digests. No label plays a part."""
+    if days is not None and settings.holdout_after:
+        return days > np.datetime64(settings.holdout_after)
     key = hashlib.sha256(f"holdout {settings.trees['seed']}".encode()).digest()
-    draws = digests.keyed(key, sample.customers.digests)[:, 0] / 2.0**64
-    of_customer = draws < (settings.holdout or 0)
-    return np.append(of_customer, False)[sample.customers.of_row]  # the last is for blank ids, which are unmatched
+    draws = digests.keyed(key, customers.digests)[:, 0] / 2.0**64
+    of_customer = draws < settings.holdout_share
+    return np.append(of_customer, False)[customers.of_row]  # the last is for blank ids, which are unmatched
 
 
 def _people_to_sort_by(sample: Sample, table: JointTable) -> People:

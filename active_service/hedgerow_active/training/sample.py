@@ -19,12 +19,11 @@ from hedgerow_common.runtime.runner import threads
 from hedgerow_common.tables.buckets.cuts import MAX_BUCKETS, Cuts, codes_that_share, cut
 from hedgerow_common.tables.labels import read_labels
 from hedgerow_common.tables.reader import Table, kind_of, read_table
-from hedgerow_common.tables.values.columns import Kind, name_key, role_kinds
+from hedgerow_common.tables.values.columns import name_key, role_kinds
 
 Rows = NDArray[np.int64]
 
 _LEAST_BUCKET = 3
-_TEXT_TYPES = (pa.string(), pa.large_string())
 
 
 class Sample:
@@ -83,10 +82,7 @@ class Sample:
 
 def _read(upload: Path, settings: TrainSettings) -> Table:
     arrow = uploads.open_table(upload)
-    # The client has already told text from numbers, perhaps as the user said.
-    fields = named_columns.feature_fields(arrow.schema, settings)
-    kinds = {field.name: Kind.TEXT for field in fields if field.type in _TEXT_TYPES}
-    kinds |= role_kinds(settings.date_column, settings.weight_column)
+    kinds = named_columns.text_kinds(arrow.schema, settings) | role_kinds(settings.date_column, settings.weight_column)
     return read_table(arrow, id_column=settings.id_column, label=settings.label, kinds=kinds)
 
 

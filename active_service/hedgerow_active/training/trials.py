@@ -12,9 +12,10 @@ from hedgerow_active.models import evaluation
 from hedgerow_active.models.evaluation import Outcomes, Values
 from hedgerow_active.models.model import Variant
 from hedgerow_active.training.growing import Grower, OnDone, Recipe, of_step
-from hedgerow_active.training.row_choice import ENOUGH_TO_TELL, USUAL_HOLDOUT
+from hedgerow_active.training.row_choice import ENOUGH_TO_TELL
 from hedgerow_active.training.sample import Rows
 from hedgerow_active.values.description import Gain
+from hedgerow_active.values.settings import USUAL_HOLDOUT
 
 _ROUNDS = 3  # of folds, on a table that is too small for a holdout
 # In folds each row both trains and tests, so a chance likeness of two rows counts twice. That doubles the variance of

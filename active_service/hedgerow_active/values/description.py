@@ -34,6 +34,20 @@ class PartnerValue:
 
 
 @dataclass(frozen=True)
+class PartnerScore:
+    """One that is still to be fitted has no points. `exchanges/partner_scores.py` reads the bytes."""
+
+    scores: int
+    name: str = ""
+    people: int = 0
+    points: bytes = b""
+    buckets: bytes = b""
+    holdout: float = 0.0
+    holdout_after: str = ""
+    seed: int = 0
+
+
+@dataclass(frozen=True)
 class Partner:
     """A peer's data set, as a model uses it. One that has not yet been described has only its names."""
 
@@ -49,6 +63,7 @@ class Partner:
     idle: bool = False
     value: PartnerValue | None = None
     too_old: int = 0
+    score: PartnerScore | None = None  # if it is asked by the sealed exchange
 
     @classmethod
     def named(cls, name: str) -> "Partner":
@@ -58,6 +73,13 @@ class Partner:
     @property
     def name(self) -> str:
         return f"{self.peer}/{self.data_set}"
+
+    @property
+    def width(self) -> int:
+        """How many of the model's columns are its."""
+        if self.score:
+            return self.score.scores
+        return len(self.columns)
 
 
 @dataclass(frozen=True)
@@ -143,8 +165,13 @@ class Description:
 
     @property
     def own_columns(self) -> tuple[ModelColumn, ...]:
-        theirs = sum(len(partner.columns) for partner in self.partners)
+        theirs = sum(partner.width for partner in self.partners)
         return self.columns[: len(self.columns) - theirs]
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether any of its partners is."""
+        return any(partner.score for partner in self.partners)
 
     @property
     def is_format_1(self) -> bool:

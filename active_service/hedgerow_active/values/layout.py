@@ -28,7 +28,7 @@ class PartnerColumns:
 class Layout:
     def __init__(self, own: int, partners: Sequence[Partner]) -> None:
         self.own = own
-        self.first_held = own + sum(len(partner.columns) for partner in partners)
+        self.first_held = own + sum(partner.width for partner in partners)
         self.count = self.first_held
         self.partners: list[PartnerColumns] = []
         start = own
@@ -37,8 +37,8 @@ class Layout:
             if partner.partial:
                 held = self.count
                 self.count += 1
-            self.partners.append(PartnerColumns(range(start, start + len(partner.columns)), held))
-            start += len(partner.columns)
+            self.partners.append(PartnerColumns(range(start, start + partner.width), held))
+            start += partner.width
 
     @classmethod
     def of(cls, description: Description) -> "Layout":

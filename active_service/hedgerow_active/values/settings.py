@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+USUAL_HOLDOUT = 0.2
+
 
 @dataclass(frozen=True)
 class Code:
@@ -34,6 +36,14 @@ class TrainSettings:
     folds: int | None = None
     dropped: tuple[str, ...] = ()
     reading: Mapping[str, str] = field(default_factory=dict)
+    reuse_score: str = ""
+
+    @property
+    def holdout_share(self) -> float:
+        """Of customers. It is 0 if rows are held out by date."""
+        if self.holdout is None and not self.holdout_after:
+            return USUAL_HOLDOUT
+        return self.holdout or 0.0
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,13 @@
-"""The linear code C: the binary BCH code [511, 76, 171], with a parity bit, which makes it [512, 76, 172].
+"""The linear codes that the OT extension can be given.
 
-A message is the low 76 bits of two words. A codeword is eight words, with the coefficient of x^i in bit i.
+`BCH` is the binary BCH code [511, 76, 171], with a parity bit, which makes it [512, 76, 172]. Its message is the low 76
+bits of two words, and its codeword eight words, with the coefficient of x^i in bit i.
+
+`REPETITION` is [128, 1, 128], which gives 1-out-of-2 transfers. Its message is the low bit of one word.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -20,10 +25,37 @@ _DESIGNED_DISTANCE = 171
 _MESSAGE_BYTES = 10
 
 
+@dataclass(frozen=True)
+class Code:
+    bits: int  # of a codeword
+    message_mask: tuple[int, ...]  # for each word of a message, the bits that count
+    encode: Callable[[Words], Words]  # from (n, words of a message) to (n, words of a codeword)
+
+    @property
+    def words(self) -> int:
+        return self.bits // 64
+
+    @property
+    def row_bytes(self) -> int:
+        return self.bits // 8
+
+
+@kernel
+def _repeat(messages: Words) -> Words:
+    codewords = np.empty((len(messages), 2), np.uint64)
+    for row in range(len(messages)):
+        codewords[row, 0] = codewords[row, 1] = np.uint64(0) - (messages[row, 0] & np.uint64(1))
+    return codewords
+
+
 def encode(messages: Words) -> Words:
     """(n, 2) to (n, 8). Bits past the 76th are ignored."""
     codewords: Words = _encode(messages, _tables())
     return codewords
+
+
+BCH = Code(BITS, (2**64 - 1, 2 ** (MESSAGE_BITS - 64) - 1), encode)
+REPETITION = Code(128, (1,), _repeat)
 
 
 def _generator_polynomial() -> int:

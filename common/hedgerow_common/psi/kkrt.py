@@ -22,6 +22,7 @@ from hedgerow_common.errors import ProtocolError
 from hedgerow_common.psi import base_ot, bin_tags, code, cuckoo, extension
 from hedgerow_common.psi.cuckoo import bins_for
 from hedgerow_common.psi.digests import Digests, keyed, unique
+from hedgerow_common.psi.frames import Receive, Send, exactly
 from hedgerow_common.psi.prg import SEED_BYTES, Stream, Words
 from hedgerow_common.psi.shuffle import shuffled
 from hedgerow_common.psi.sodium import ELEMENT_BYTES
@@ -29,7 +30,7 @@ from hedgerow_common.runtime.runner import threads
 
 __all__ = ["answer", "ask", "bins_for", "frames_in_answer"]
 
-Receive = Callable[[], bytes]
+EXTENSION = extension.Parameters(code.BCH, checks=64)
 
 _COUNT_BYTES = 8
 _IDS_A_FRAME = 1 << 14
@@ -70,7 +71,7 @@ class _Tagging:
 def ask(
     digests: Digests,
     their_count: int,
-    send: Callable[[bytes], None],
+    send: Send,
     receive: Receive,
     progress: Callable[[float], None] = lambda share: None,
 ) -> NDArray[np.bool_]:
@@ -84,18 +85,19 @@ def ask(
     reply = _after_count(receive, their_count, code.BITS * ELEMENT_BYTES)
 
     send(placement.hashing.seed)
-    receiver = extension.Receiver(*offerer.seeds(reply), _messages(ids, placement))
+    zeros, ones = map(extension.streams, offerer.seeds(reply))
+    receiver = extension.Receiver(EXTENSION, zeros, ones, _messages(ids, placement))
     for number, frame in enumerate(receiver.corrections()):
         send(frame)
-        progress(number * extension.ROWS_A_FRAME / work)
-    send(receiver.prove(_exactly(receive, SEED_BYTES)))
+        progress(number * EXTENSION.rows_a_frame / work)
+    send(receiver.prove(exactly(receive, SEED_BYTES)))
 
     width = bin_tags.tag_bytes(bins, their_count)
     own = _own_tags(ids, placement, receiver.rows, width)
     del receiver
     matcher = bin_tags.Matcher(own)
     for start in range(0, their_count, _IDS_A_FRAME):
-        matcher.mark(_exactly(receive, min(_IDS_A_FRAME, their_count - start) * cuckoo.HASHES * width))
+        matcher.mark(exactly(receive, min(_IDS_A_FRAME, their_count - start) * cuckoo.HASHES * width))
         progress((bins + 2 * start) / work)
     progress(1.0)
     return matcher.found[inverse]
@@ -106,19 +108,19 @@ def answer(digests: Digests, bins: int, receive: Receive) -> Iterator[bytes]:
     if not bins_for(0) <= bins < 2**31 or bins % cuckoo.BIN_MULTIPLE:
         raise ProtocolError(f"No count of ids needs {bins} bins.")
     offer = _after_count(receive, bins, ELEMENT_BYTES)
-    secret = np.frombuffer(secrets.token_bytes(extension.ROW_BYTES), np.uint64)
-    chooser = base_ot.Chooser(offer, np.unpackbits(secret.view(np.uint8), bitorder="little").tolist())
+    secret, choices = extension.new_secret(code.BCH)
+    chooser = base_ot.Chooser(offer, choices)
     yield len(digests).to_bytes(_COUNT_BYTES) + chooser.reply
 
-    sender = extension.Sender(secret, chooser.seeds())
-    hashing = Hashing(_exactly(receive, 2 * SEED_BYTES), bins)
-    rows = bins + extension.CHECKS
-    for start in range(0, rows, extension.ROWS_A_FRAME):
-        sender.correct(_exactly(receive, min(extension.ROWS_A_FRAME, rows - start) * extension.ROW_BYTES))
+    sender = extension.Sender(EXTENSION, secret, extension.streams(chooser.seeds()))
+    hashing = Hashing(exactly(receive, 2 * SEED_BYTES), bins)
+    rows = bins + EXTENSION.checks
+    for start in range(0, rows, EXTENSION.rows_a_frame):
+        sender.correct(exactly(receive, min(EXTENSION.rows_a_frame, rows - start) * code.BCH.row_bytes))
     challenge = secrets.token_bytes(SEED_BYTES)
     yield challenge
 
-    sender.verify(sender.predict(challenge), _exactly(receive, extension.PROOF_BYTES))
+    sender.verify(sender.predict(challenge), exactly(receive, EXTENSION.proof_bytes))
     # In sorted order, a match's position would tell which digests lie, or do not lie, around it.
     order = shuffled(len(digests), _IDS_A_FRAME, secrets.token_bytes(SEED_BYTES))
     width = bin_tags.tag_bytes(bins, len(digests))
@@ -172,15 +174,8 @@ def _tag_frame(run: _Tagging, chosen: NDArray[np.uint32]) -> bytes:
     return b"".join(parts)
 
 
-def _exactly(receive: Receive, size: int) -> bytes:
-    frame = receive()
-    if len(frame) != size:
-        raise ProtocolError(f"A frame of the intersection has {len(frame)} bytes, where {size} were due.")
-    return frame
-
-
 def _after_count(receive: Receive, count: int, size: int) -> bytes:
-    frame = _exactly(receive, _COUNT_BYTES + size)
+    frame = exactly(receive, _COUNT_BYTES + size)
     claimed = int.from_bytes(frame[:_COUNT_BYTES])
     if claimed != count:
         raise ProtocolError(f"The intersection began with a count of {claimed}, where {count} was agreed.")

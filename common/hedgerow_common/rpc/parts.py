@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from hedgerow_common.errors import LimitError, ProtocolError
 from hedgerow_common.limits import PART_BYTES
-from hedgerow_common.v1.split_service_pb2 import GetBranchesRequest, GetSplitSetsRequest
+from hedgerow_common.v1 import split_service_pb2 as pb
 
-Request = TypeVar("Request", GetSplitSetsRequest, GetBranchesRequest)
+Request = TypeVar("Request", pb.GetSplitSetsRequest, pb.GetBranchesRequest, pb.FitScoreRequest, pb.LookUpScoresRequest)
 _Path = tuple[str, ...]  # the names that lead to a field of a nested message
 
 _SHORT_PARTS = 16  # room for the first part, the last, and the end of each field

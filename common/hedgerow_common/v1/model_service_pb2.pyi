@@ -14,6 +14,7 @@ class Exchange(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     EXCHANGE_UNSPECIFIED: _ClassVar[Exchange]
     EXCHANGE_ROOT: _ClassVar[Exchange]
     EXCHANGE_PER_NODE: _ClassVar[Exchange]
+    EXCHANGE_SEALED: _ClassVar[Exchange]
 
 class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -36,6 +37,7 @@ class JobState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 EXCHANGE_UNSPECIFIED: Exchange
 EXCHANGE_ROOT: Exchange
 EXCHANGE_PER_NODE: Exchange
+EXCHANGE_SEALED: Exchange
 STATUS_UNSPECIFIED: Status
 STATUS_OK: Status
 STATUS_UNMATCHED: Status
@@ -310,7 +312,7 @@ class TrainOption(_message.Message):
     def __init__(self, help: _Optional[str] = ..., keyword: _Optional[str] = ..., metavar: _Optional[str] = ..., choices: _Optional[_Iterable[str]] = ..., least: _Optional[float] = ..., above: _Optional[float] = ..., most: _Optional[float] = ..., below: _Optional[float] = ...) -> None: ...
 
 class TrainSettings(_message.Message):
-    __slots__ = ("name", "id_column", "label", "partners", "task", "positive", "algorithm", "exchange", "trees", "holdout", "holdout_after", "date_column", "weight_column", "balance", "no_baseline", "monotone", "codes", "written", "matched_only", "folds", "dropped", "reading")
+    __slots__ = ("name", "id_column", "label", "partners", "task", "positive", "algorithm", "exchange", "trees", "holdout", "holdout_after", "date_column", "weight_column", "balance", "no_baseline", "monotone", "codes", "written", "matched_only", "folds", "dropped", "reading", "reuse_score")
     class MonotoneEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -354,6 +356,7 @@ class TrainSettings(_message.Message):
     FOLDS_FIELD_NUMBER: _ClassVar[int]
     DROPPED_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
+    REUSE_SCORE_FIELD_NUMBER: _ClassVar[int]
     name: str
     id_column: str
     label: str
@@ -376,7 +379,8 @@ class TrainSettings(_message.Message):
     folds: int
     dropped: _containers.RepeatedScalarFieldContainer[str]
     reading: _containers.ScalarMap[str, str]
-    def __init__(self, name: _Optional[str] = ..., id_column: _Optional[str] = ..., label: _Optional[str] = ..., partners: _Optional[_Iterable[str]] = ..., task: _Optional[str] = ..., positive: _Optional[str] = ..., algorithm: _Optional[str] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., trees: _Optional[_Union[TreeSettings, _Mapping]] = ..., holdout: _Optional[float] = ..., holdout_after: _Optional[str] = ..., date_column: _Optional[str] = ..., weight_column: _Optional[str] = ..., balance: _Optional[bool] = ..., no_baseline: _Optional[bool] = ..., monotone: _Optional[_Mapping[str, int]] = ..., codes: _Optional[_Iterable[_Union[Code, _Mapping]]] = ..., written: _Optional[_Mapping[str, str]] = ..., matched_only: _Optional[bool] = ..., folds: _Optional[int] = ..., dropped: _Optional[_Iterable[str]] = ..., reading: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    reuse_score: str
+    def __init__(self, name: _Optional[str] = ..., id_column: _Optional[str] = ..., label: _Optional[str] = ..., partners: _Optional[_Iterable[str]] = ..., task: _Optional[str] = ..., positive: _Optional[str] = ..., algorithm: _Optional[str] = ..., exchange: _Optional[_Union[Exchange, str]] = ..., trees: _Optional[_Union[TreeSettings, _Mapping]] = ..., holdout: _Optional[float] = ..., holdout_after: _Optional[str] = ..., date_column: _Optional[str] = ..., weight_column: _Optional[str] = ..., balance: _Optional[bool] = ..., no_baseline: _Optional[bool] = ..., monotone: _Optional[_Mapping[str, int]] = ..., codes: _Optional[_Iterable[_Union[Code, _Mapping]]] = ..., written: _Optional[_Mapping[str, str]] = ..., matched_only: _Optional[bool] = ..., folds: _Optional[int] = ..., dropped: _Optional[_Iterable[str]] = ..., reading: _Optional[_Mapping[str, str]] = ..., reuse_score: _Optional[str] = ...) -> None: ...
 
 class Code(_message.Message):
     __slots__ = ("column", "value")
@@ -601,7 +605,7 @@ class Pattern(_message.Message):
     def __init__(self, partners: _Optional[_Iterable[str]] = ..., rows: _Optional[int] = ..., outcome: _Optional[_Iterable[float]] = ..., tested: _Optional[int] = ..., metrics: _Optional[_Mapping[str, float]] = ..., baseline_metrics: _Optional[_Mapping[str, float]] = ..., mean_predicted: _Optional[float] = ..., mean_actual: _Optional[float] = ...) -> None: ...
 
 class Partner(_message.Message):
-    __slots__ = ("peer", "data_set", "cut_table", "id_rule", "columns", "snapshots", "held", "partial", "dates_ignored", "idle", "value", "too_old")
+    __slots__ = ("peer", "data_set", "cut_table", "id_rule", "columns", "snapshots", "held", "partial", "dates_ignored", "idle", "value", "too_old", "score")
     PEER_FIELD_NUMBER: _ClassVar[int]
     DATA_SET_FIELD_NUMBER: _ClassVar[int]
     CUT_TABLE_FIELD_NUMBER: _ClassVar[int]
@@ -614,6 +618,7 @@ class Partner(_message.Message):
     IDLE_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     TOO_OLD_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
     peer: str
     data_set: str
     cut_table: str
@@ -626,7 +631,28 @@ class Partner(_message.Message):
     idle: bool
     value: PartnerValue
     too_old: int
-    def __init__(self, peer: _Optional[str] = ..., data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[_Union[SnapshotUse, _Mapping]]] = ..., held: _Optional[int] = ..., partial: _Optional[bool] = ..., dates_ignored: _Optional[bool] = ..., idle: _Optional[bool] = ..., value: _Optional[_Union[PartnerValue, _Mapping]] = ..., too_old: _Optional[int] = ...) -> None: ...
+    score: PartnerScore
+    def __init__(self, peer: _Optional[str] = ..., data_set: _Optional[str] = ..., cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[int]] = ..., snapshots: _Optional[_Iterable[_Union[SnapshotUse, _Mapping]]] = ..., held: _Optional[int] = ..., partial: _Optional[bool] = ..., dates_ignored: _Optional[bool] = ..., idle: _Optional[bool] = ..., value: _Optional[_Union[PartnerValue, _Mapping]] = ..., too_old: _Optional[int] = ..., score: _Optional[_Union[PartnerScore, _Mapping]] = ...) -> None: ...
+
+class PartnerScore(_message.Message):
+    __slots__ = ("scores", "people", "points", "buckets", "holdout", "holdout_after", "seed", "name")
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    PEOPLE_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    BUCKETS_FIELD_NUMBER: _ClassVar[int]
+    HOLDOUT_FIELD_NUMBER: _ClassVar[int]
+    HOLDOUT_AFTER_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    scores: int
+    people: int
+    points: bytes
+    buckets: bytes
+    holdout: float
+    holdout_after: str
+    seed: int
+    name: str
+    def __init__(self, scores: _Optional[int] = ..., people: _Optional[int] = ..., points: _Optional[bytes] = ..., buckets: _Optional[bytes] = ..., holdout: _Optional[float] = ..., holdout_after: _Optional[str] = ..., seed: _Optional[int] = ..., name: _Optional[str] = ...) -> None: ...
 
 class PartnerValue(_message.Message):
     __slots__ = ("metric", "gain", "low", "high", "being_held", "columns")

@@ -43,7 +43,7 @@ class DescribeDataSetRequest(_message.Message):
     def __init__(self, selection: _Optional[_Union[Selection, _Mapping]] = ..., protocol_version: _Optional[int] = ...) -> None: ...
 
 class DescribeDataSetResponse(_message.Message):
-    __slots__ = ("cut_table", "id_rule", "columns", "snapshots", "tags_version", "erasures", "grant_ends")
+    __slots__ = ("cut_table", "id_rule", "columns", "snapshots", "tags_version", "erasures", "grant_ends", "sealed")
     CUT_TABLE_FIELD_NUMBER: _ClassVar[int]
     ID_RULE_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +51,7 @@ class DescribeDataSetResponse(_message.Message):
     TAGS_VERSION_FIELD_NUMBER: _ClassVar[int]
     ERASURES_FIELD_NUMBER: _ClassVar[int]
     GRANT_ENDS_FIELD_NUMBER: _ClassVar[int]
+    SEALED_FIELD_NUMBER: _ClassVar[int]
     cut_table: str
     id_rule: str
     columns: _containers.RepeatedCompositeFieldContainer[SharedColumn]
@@ -58,7 +59,8 @@ class DescribeDataSetResponse(_message.Message):
     tags_version: str
     erasures: int
     grant_ends: str
-    def __init__(self, cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[SharedColumn, _Mapping]]] = ..., snapshots: _Optional[_Iterable[_Union[Snapshot, _Mapping]]] = ..., tags_version: _Optional[str] = ..., erasures: _Optional[int] = ..., grant_ends: _Optional[str] = ...) -> None: ...
+    sealed: bool
+    def __init__(self, cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[SharedColumn, _Mapping]]] = ..., snapshots: _Optional[_Iterable[_Union[Snapshot, _Mapping]]] = ..., tags_version: _Optional[str] = ..., erasures: _Optional[int] = ..., grant_ends: _Optional[str] = ..., sealed: _Optional[bool] = ...) -> None: ...
 
 class SharedColumn(_message.Message):
     __slots__ = ("number", "name", "description", "size", "ordered", "epsilon")
@@ -203,3 +205,47 @@ class GetBranchesResponse(_message.Message):
     BRANCHES_FIELD_NUMBER: _ClassVar[int]
     branches: bytes
     def __init__(self, branches: _Optional[bytes] = ...) -> None: ...
+
+class FitScoreRequest(_message.Message):
+    __slots__ = ("selection", "rows", "snapshots", "snapshot_of_row", "scores", "frame", "more")
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOTS_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOT_OF_ROW_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    selection: Selection
+    rows: bytes
+    snapshots: _containers.RepeatedScalarFieldContainer[str]
+    snapshot_of_row: bytes
+    scores: int
+    frame: bytes
+    more: bool
+    def __init__(self, selection: _Optional[_Union[Selection, _Mapping]] = ..., rows: _Optional[bytes] = ..., snapshots: _Optional[_Iterable[str]] = ..., snapshot_of_row: _Optional[bytes] = ..., scores: _Optional[int] = ..., frame: _Optional[bytes] = ..., more: _Optional[bool] = ...) -> None: ...
+
+class FitScoreResponse(_message.Message):
+    __slots__ = ("frame",)
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    frame: bytes
+    def __init__(self, frame: _Optional[bytes] = ...) -> None: ...
+
+class LookUpScoresRequest(_message.Message):
+    __slots__ = ("selection", "rows", "scores", "frame", "more")
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
+    selection: Selection
+    rows: bytes
+    scores: int
+    frame: bytes
+    more: bool
+    def __init__(self, selection: _Optional[_Union[Selection, _Mapping]] = ..., rows: _Optional[bytes] = ..., scores: _Optional[int] = ..., frame: _Optional[bytes] = ..., more: _Optional[bool] = ...) -> None: ...
+
+class LookUpScoresResponse(_message.Message):
+    __slots__ = ("frame",)
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    frame: bytes
+    def __init__(self, frame: _Optional[bytes] = ...) -> None: ...

@@ -76,6 +76,16 @@ class SplitServiceStub:
                 request_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.GetBranchesRequest.SerializeToString,
                 response_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.GetBranchesResponse.FromString,
                 _registered_method=True)
+        self.FitScore = channel.stream_stream(
+                '/hedgerow.v1.SplitService/FitScore',
+                request_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.FitScoreRequest.SerializeToString,
+                response_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.FitScoreResponse.FromString,
+                _registered_method=True)
+        self.LookUpScores = channel.stream_stream(
+                '/hedgerow.v1.SplitService/LookUpScores',
+                request_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.LookUpScoresRequest.SerializeToString,
+                response_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.LookUpScoresResponse.FromString,
+                _registered_method=True)
 
 
 class SplitServiceServicer:
@@ -124,14 +134,28 @@ class SplitServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetSplitSets(self, request_iterator, context):
-        """Node info in, split sample sets out.
+        """Node info in, split sample sets out. DENIED under a sealed grant.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def GetBranches(self, request_iterator, context):
-        """Which way rows go at splits.
+        """Which way rows go at splits. DENIED under a sealed grant.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FitScore(self, request_iterator, context):
+        """The noisy aggregates from which the caller fits a partner score. The service learns nothing of its residuals.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LookUpScores(self, request_iterator, context):
+        """Each listed person's total of the caller's points, in 10 bits. The service learns neither points nor totals.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -174,6 +198,16 @@ def add_SplitServiceServicer_to_server(servicer, server):
                     servicer.GetBranches,
                     request_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.GetBranchesRequest.FromString,
                     response_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.GetBranchesResponse.SerializeToString,
+            ),
+            'FitScore': grpc.stream_stream_rpc_method_handler(
+                    servicer.FitScore,
+                    request_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.FitScoreRequest.FromString,
+                    response_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.FitScoreResponse.SerializeToString,
+            ),
+            'LookUpScores': grpc.stream_stream_rpc_method_handler(
+                    servicer.LookUpScores,
+                    request_deserializer=hedgerow__common_dot_v1_dot_split__service__pb2.LookUpScoresRequest.FromString,
+                    response_serializer=hedgerow__common_dot_v1_dot_split__service__pb2.LookUpScoresResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -372,6 +406,60 @@ class SplitService:
             '/hedgerow.v1.SplitService/GetBranches',
             hedgerow__common_dot_v1_dot_split__service__pb2.GetBranchesRequest.SerializeToString,
             hedgerow__common_dot_v1_dot_split__service__pb2.GetBranchesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FitScore(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/hedgerow.v1.SplitService/FitScore',
+            hedgerow__common_dot_v1_dot_split__service__pb2.FitScoreRequest.SerializeToString,
+            hedgerow__common_dot_v1_dot_split__service__pb2.FitScoreResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LookUpScores(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/hedgerow.v1.SplitService/LookUpScores',
+            hedgerow__common_dot_v1_dot_split__service__pb2.LookUpScoresRequest.SerializeToString,
+            hedgerow__common_dot_v1_dot_split__service__pb2.LookUpScoresResponse.FromString,
             options,
             channel_credentials,
             insecure,

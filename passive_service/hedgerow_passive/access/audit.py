@@ -1,4 +1,4 @@
-"""The durable record of every request, and of whose buckets left."""
+"""The durable record of every request, and of whose buckets or scores left."""
 
 import json
 from collections import Counter

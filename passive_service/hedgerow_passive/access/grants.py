@@ -8,6 +8,7 @@ from functools import lru_cache
 from hedgerow_common import clock
 from hedgerow_common.errors import InputError, NotFoundError
 from hedgerow_common.psi import oprf
+from hedgerow_common.sealed.terms import MOST_COLUMNS
 from hedgerow_common.storage.peers import PeerTable
 from hedgerow_common.tables.values.columns import listed_names, name_key
 from hedgerow_passive.data_sets.cut_table import CutTables
@@ -37,10 +38,12 @@ class Grants:
         """Of the granted columns that this cut table has."""
         return self._cached_numbers(grant.columns, cut_table)
 
-    def grant(self, peer: str, data_set: DataSet, columns: Sequence[str] | None, expires: str | None) -> Grant:
+    def grant(
+        self, peer: str, data_set: DataSet, columns: Sequence[str] | None, expires: str | None, sealed: bool | None
+    ) -> Grant:
         """Make or change a grant. What is not given stays as it last was, even if that grant has been revoked since.
 
-        A peer's first grant of a data set has every column and no expiry.
+        A peer's first grant of a data set is open, and has every column and no expiry.
         """
         names = self._cut_tables.get(data_set.cut_table).names
         standing = self._table.find(peer, data_set.name)
@@ -55,6 +58,10 @@ class Grants:
             raise InputError(f"{peer}'s last grant for {data_set.name} ended on {grant.expires}. Give a new `expires`.")
         if not grant.columns:
             raise InputError("Name at least one column with `columns`.")
+        if sealed is not None:
+            grant = replace(grant, sealed=sealed)
+        if grant.sealed and len(grant.columns) > MOST_COLUMNS:
+            raise InputError(f"A sealed grant has at most {MOST_COLUMNS} columns. Choose them with `columns`.")
         self._table.put(grant)
         return grant
 
@@ -71,7 +78,7 @@ class Grants:
         last = self._table.last_terms(peer, data_set) or LastTerms(expires=None, columns=tuple(names))
         granted = set(map(name_key, last.columns))
         remaining = tuple(name for name in names if name_key(name) in granted)
-        return Grant(peer, data_set, last.expires, _new_key_id(), oprf.new_key(), remaining)
+        return Grant(peer, data_set, last.expires, _new_key_id(), oprf.new_key(), remaining, last.sealed)
 
     def _numbers(self, columns: tuple[str, ...], cut_table: str) -> frozenset[int]:
         granted = set(map(name_key, columns))

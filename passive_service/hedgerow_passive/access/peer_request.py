@@ -5,18 +5,23 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hedgerow_common import clock
 from hedgerow_common.errors import ConflictError, DeniedError, HedgerowError, StaleError, StorageError
 from hedgerow_common.psi.digests import Digests
 from hedgerow_passive.access.audit import AuditLog
 from hedgerow_passive.access.authorisation import Access, Authoriser, Selection
 from hedgerow_passive.access.callers import check_current
+from hedgerow_passive.access.caps import Caps
 from hedgerow_passive.access.quota import Purpose, Quotas
 from hedgerow_passive.data_sets.snapshots import Snapshot
 from hedgerow_passive.store.audit_table import Record
 from hedgerow_passive.store.passive_store import Transaction
 
-_BULK_CALLS = ("Intersect", "GetSplitSets")  # which live scoring never makes
+_BULK_CALLS = ("Intersect", "GetSplitSets", "FitScore")  # which live scoring never makes
+_SEALED_CALLS = ("DescribeDataSet", "GetTags", "Evaluate", "Intersect", "FitScore", "LookUpScores")
 _REQUEST_ID = re.compile("[0-9a-f]{16}")
 _NOTHING_SELECTED = Selection()
 
@@ -34,11 +39,18 @@ class PeerCall:
 
 class PeerRequest:
     def __init__(
-        self, call: PeerCall, authoriser: Authoriser, quotas: Quotas, audit: AuditLog, transaction: Transaction
+        self,
+        call: PeerCall,
+        authoriser: Authoriser,
+        quotas: Quotas,
+        caps: Caps,
+        audit: AuditLog,
+        transaction: Transaction,
     ) -> None:
         self._certificate = call.certificate
         self._authoriser = authoriser
         self._quotas = quotas
+        self._caps = caps
         self._audit = audit
         self._transaction = transaction
         self.record = Record(clock.now(), call.caller, call.rpc)
@@ -67,6 +79,11 @@ class PeerRequest:
             raise
         self.record.data_set = access.data_set.name
         access.check(selection)
+        if access.grant.sealed and self.record.rpc not in _SEALED_CALLS:
+            raise DeniedError(
+                f"{access.grant.peer}'s grant for {access.data_set.name} is sealed, so nobody's buckets are given. "
+                "Train a model with `exchange=sealed`, for which an older Hedgerow must be upgraded."
+            )
         self._selection = selection
         self._erasures = access.data_set.erasures
         return access
@@ -93,16 +110,39 @@ class PeerRequest:
 
         `served` has the people whose buckets will leave. Gives the record's number.
         """
-        served_count = 0 if served is None else len(served)
         with self._transaction():
-            self._quotas.charge(access.quota, self.purpose, tested=tested, named=named, served=served_count)
-            self.record.ids_tested = tested
-            self.record.rows_named = named
-            self.record.rows_served = served_count
-            number = self._audit.write(self.record)
-            if served is not None:
-                self._audit.write_disclosure(number, access.data_set.id_rule, served)
+            number = self._charge_and_record(access, tested, named, served)
         self._record_number = number
+        return number
+
+    def spend_on_fits(self, access: Access, people: Digests, count: int) -> None:
+        """As `spend`, for the people who go into a fit's sums."""
+        with self._transaction():
+            self._caps.charge_fits(access.quota, access.data_set.name, count)
+            number = self._charge_and_record(access, 0, len(people), people, count)
+        self._record_number = number
+
+    def spend_on_lookups(self, access: Access, people: Digests, count: int) -> NDArray[np.bool_]:
+        """As `spend`. Gives whether each person had so many lookups left, and so may be answered for."""
+        with self._transaction():
+            self._quotas.check(access.quota, self.purpose, len(people))
+            is_served = self._caps.charge_lookups(access.quota, access.data_set.name, people, count)
+            number = self._charge_and_record(access, 0, len(people), people.compress(is_served, axis=0), count)
+        self._record_number = number
+        return is_served
+
+    def _charge_and_record(
+        self, access: Access, tested: int, named: int, served: Digests | None, scores: int = 0
+    ) -> int:
+        served_count = 0 if served is None else len(served)
+        self._quotas.charge(access.quota, self.purpose, tested=tested, named=named, served=served_count)
+        self.record.ids_tested = tested
+        self.record.rows_named = named
+        self.record.rows_served = served_count
+        self.record.scores = scores
+        number = self._audit.write(self.record)
+        if served is not None:
+            self._audit.write_disclosure(number, access.data_set.id_rule, served)
         return number
 
     def count_in(self, record_number: int) -> None:

@@ -1,4 +1,4 @@
-"""How many ids each peer may test or name in a day."""
+"""How many ids each peer may test or name in a day, and the sizes of its sealed caps."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -10,6 +10,8 @@ from hedgerow_common.storage.usage import UsageTable
 from hedgerow_passive.store.quota_table import QuotaSettings, QuotaTable
 
 DEFAULT_DAILY_IDS = 5_000_000
+DEFAULT_WEEKLY_FITS = 20
+DEFAULT_WEEKLY_LOOKUPS = 50
 _LIVE_ONE_IN = 10
 
 
@@ -25,6 +27,8 @@ class Quota:
     peer: str
     daily_ids: int
     live_ids: int  # the last of the day's, which only live scoring may spend
+    weekly_fits: int  # these two are for each data set; `caps.py` enforces them
+    weekly_lookups: int  # of each person
 
     def kept_from(self, purpose: Purpose) -> int:
         """How many of the day's ids may not be spent on this."""
@@ -41,17 +45,18 @@ class Quotas:
     def of(self, peer: str) -> Quota:
         """With the defaults for what the operator has not set."""
         settings = self._table.get(peer)
-        daily_ids = settings.daily_ids
-        if daily_ids is None:
-            daily_ids = DEFAULT_DAILY_IDS
-        live_ids = settings.live_ids
-        if live_ids is None:
-            live_ids = daily_ids // _LIVE_ONE_IN
-        return Quota(peer, daily_ids, min(live_ids, daily_ids))
+        daily_ids = _or_default(settings.daily_ids, DEFAULT_DAILY_IDS)
+        return Quota(
+            peer=peer,
+            daily_ids=daily_ids,
+            live_ids=min(_or_default(settings.live_ids, daily_ids // _LIVE_ONE_IN), daily_ids),
+            weekly_fits=_or_default(settings.weekly_fits, DEFAULT_WEEKLY_FITS),
+            weekly_lookups=_or_default(settings.weekly_lookups, DEFAULT_WEEKLY_LOOKUPS),
+        )
 
-    def change(self, peer: str, daily_ids: int | None, live_ids: int | None) -> Quota:
+    def change(self, peer: str, settings: QuotaSettings) -> Quota:
         """None keeps what was set before."""
-        self._table.change(peer, QuotaSettings(daily_ids, live_ids))
+        self._table.change(peer, settings)
         return self.of(peer)
 
     def remaining(self, quota: Quota, purpose: Purpose) -> int:
@@ -82,3 +87,9 @@ class Quotas:
         self.check(quota, purpose, tested + named)
         if tested or named:
             self._usage.add(quota.peer, ids_tested=tested, rows_named=named, rows_served=served)
+
+
+def _or_default(setting: int | None, default: int) -> int:
+    if setting is None:
+        return default
+    return setting

@@ -9,6 +9,7 @@ from hedgerow_common.rpc.parts import unpack
 from hedgerow_common.tables.buckets.nodes import Branches, NodeInfo
 from hedgerow_common.v1 import split_service_pb2 as pb
 from hedgerow_passive.access.authorisation import Selection
+from hedgerow_passive.exchanges.sealed import Fit
 
 _LEFT_SET_BYTES = 32
 
@@ -43,3 +44,8 @@ def branch_query(message: pb.BranchQuery, column_count: int, row_count: int) -> 
         raise ProtocolError("Each split needs one left set, and each question one split and one row.")
     left_sets = np.frombuffer(message.left_sets, np.uint8).reshape(-1, _LEFT_SET_BYTES)
     return Branches(columns, left_sets, splits, rows)
+
+
+def fit(message: pb.FitScoreRequest) -> Fit:
+    snapshot_of_row = unpack(message.snapshot_of_row, len(message.snapshots), "rows' snapshots")
+    return Fit(message.snapshots, snapshot_of_row, message.scores, message.frame)

@@ -15,6 +15,7 @@ def description(described: Description) -> pb.DescribeDataSetResponse:
         tags_version=described.tags_version,
         erasures=described.erasures,
         grant_ends=described.grant_ends,
+        sealed=described.sealed,
     )
     for snapshot in described.snapshots:
         response.snapshots.add(**vars(snapshot))

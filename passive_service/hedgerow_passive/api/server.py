@@ -21,7 +21,7 @@ def serve(home: Home) -> None:
     with sole_service(home):
         service.tidy_up()
         server, gate = guarded_server(home, service)
-        add_SplitServiceServicer_to_server(SplitService(service.answering), server)
+        add_SplitServiceServicer_to_server(SplitService(service.answering, service.sealed), server)
         chores = [
             Chore(gate.look),
             Chore(service.tagger.look),

@@ -17,7 +17,9 @@ from hedgerow_passive.access.peer_request import PeerCall, PeerRequest
 from hedgerow_passive.api import decoding, encoding
 from hedgerow_passive.app.answering import Answering
 from hedgerow_passive.exchanges import membership, node_answers
+from hedgerow_passive.exchanges.listing import Listing
 from hedgerow_passive.exchanges.row_list import RowList
+from hedgerow_passive.exchanges.sealed import LookupSession, SealedAnswers
 
 Reserve = Callable[[int], None]  # is told a size in bytes, before so much memory is taken
 
@@ -27,8 +29,9 @@ def peer_call(call: Call) -> PeerCall:
 
 
 class SplitService(SplitServiceServicer):
-    def __init__(self, answering: Answering) -> None:
+    def __init__(self, answering: Answering, sealed: SealedAnswers) -> None:
         self._answering = answering
+        self._sealed = sealed
 
     def ListDataSets(self, asked: pb.ListDataSetsRequest, call: Call) -> pb.ListDataSetsResponse:
         with self._answering.request(peer_call(call)) as request:
@@ -70,6 +73,30 @@ class SplitService(SplitServiceServicer):
     def GetBranches(self, stream: Iterator[pb.GetBranchesRequest], call: Call) -> Iterator[pb.GetBranchesResponse]:
         return (pb.GetBranchesResponse(branches=piece) for piece in self._about_rows(stream, call, _branches))
 
+    def FitScore(self, stream: Iterator[pb.FitScoreRequest], call: Call) -> Iterator[pb.FitScoreResponse]:
+        with self._answering.request(peer_call(call)) as request, call.holding("fits", limits.MAX_PEER_FITS):
+            asked = first(stream)
+            listing = self._list_rows(request, asked, stream)
+            for frame in self._sealed.fit(request, listing, decoding.fit(asked), lambda: first(stream).frame):
+                yield pb.FitScoreResponse(frame=frame)
+
+    def LookUpScores(self, stream: Iterator[pb.LookUpScoresRequest], call: Call) -> Iterator[pb.LookUpScoresResponse]:
+        caller = peer_call(call)
+        session = LookupSession()
+        yield pb.LookUpScoresResponse(frame=session.offer)
+        for asked in stream:
+            with self._answering.request(caller) as request, _LargePlace(call) as place:
+                if asked.more:
+                    place.reserve(limits.question_bytes(0))
+                listing = self._list_rows(request, asked, stream)
+                place.reserve(len(listing.people) * (len(listing.columns) + 2 * asked.scores))
+                receiver = session.receiver(asked.frame)
+                for frame in self._sealed.look_up(
+                    request, listing, asked.scores, receiver, lambda: first(stream).frame
+                ):
+                    yield pb.LookUpScoresResponse(frame=frame)
+            del asked, listing  # an idle stream holds only its session
+
     def _about_rows(
         self,
         stream: Iterator[parts.Request],
@@ -85,7 +112,7 @@ class SplitService(SplitServiceServicer):
                 if asked.more:
                     place.reserve(limits.question_bytes(0))
                 if lists_rows:
-                    rows = self._list_rows(request, asked, stream)
+                    rows = RowList(request, self._list_rows(request, asked, stream))
                 elif rows is not None:
                     parts.join(asked, stream, rows.question_bytes)
                     rows.admit_question(request)
@@ -94,7 +121,7 @@ class SplitService(SplitServiceServicer):
                 yield from _in_pieces(answer(rows, asked, place.reserve), rows, request)
             del asked  # an idle stream holds only its list of rows
 
-    def _list_rows(self, request: PeerRequest, asked: parts.Request, stream: Iterator[parts.Request]) -> RowList:
+    def _list_rows(self, request: PeerRequest, asked: parts.Request, stream: Iterator[parts.Request]) -> Listing:
         selection = decoding.selection(asked.selection)
         if asked.more:
             with self._answering.receiving_rows(request, selection) as most_bytes:
@@ -125,7 +152,7 @@ def _branches(rows: RowList, asked: pb.GetBranchesRequest, _: Reserve) -> NDArra
 
 
 def _in_pieces(answer: NDArray[np.uint8], rows: RowList, request: PeerRequest) -> Iterator[bytes]:
-    return rows.confirming(request, parts.pieces(answer), parts.piece_count(answer))
+    return rows.listing.confirming(request, parts.pieces(answer), parts.piece_count(answer))
 
 
 def _large_request(call: Call) -> AbstractContextManager[None]:

@@ -9,11 +9,12 @@ from hedgerow_common.psi.digests import DIGEST_BYTES
 from hedgerow_common.runtime.telemetry import ANSWERED, explain, observed
 from hedgerow_passive.access.audit import AuditLog
 from hedgerow_passive.access.authorisation import Authoriser, Selection
+from hedgerow_passive.access.caps import Caps
 from hedgerow_passive.access.peer_request import PeerCall, PeerRequest
 from hedgerow_passive.access.quota import Quotas
 from hedgerow_passive.data_sets.block_list import BlockList
 from hedgerow_passive.exchanges.description import Describer, Description
-from hedgerow_passive.exchanges.row_list import RowList
+from hedgerow_passive.exchanges.listing import Listing
 from hedgerow_passive.store.passive_store import Transaction
 
 
@@ -22,6 +23,7 @@ class Answering:
         self,
         authoriser: Authoriser,
         quotas: Quotas,
+        caps: Caps,
         audit: AuditLog,
         describer: Describer,
         block_list: BlockList,
@@ -29,6 +31,7 @@ class Answering:
     ) -> None:
         self._authoriser = authoriser
         self._quotas = quotas
+        self._caps = caps
         self._audit = audit
         self._describer = describer
         self._block_list = block_list
@@ -81,9 +84,9 @@ class Answering:
             self._quotas.check(access.quota, request.purpose, most_rows + 1)
             raise
 
-    def list_rows(self, request: PeerRequest, selection: Selection, rows: bytes) -> RowList:
+    def list_rows(self, request: PeerRequest, selection: Selection, rows: bytes) -> Listing:
         """This authorises again after `receiving_rows`, since a peer can put off the last part."""
-        return RowList(request, selection, rows, self._block_list)
+        return Listing(request, selection, rows, self._block_list)
 
     def _new_request(self, call: PeerCall) -> PeerRequest:
-        return PeerRequest(call, self._authoriser, self._quotas, self._audit, self._transaction)
+        return PeerRequest(call, self._authoriser, self._quotas, self._caps, self._audit, self._transaction)

@@ -3,10 +3,12 @@
 from hedgerow_common.storage.home import Home
 from hedgerow_common.storage.locks import OnWait, silently
 from hedgerow_passive.access.audit import AuditLog
+from hedgerow_passive.access.caps import Caps
 from hedgerow_passive.access.erasure import Eraser
 from hedgerow_passive.access.grant_tags import GrantTags
 from hedgerow_passive.access.grants import Grants
 from hedgerow_passive.access.quota import Quotas
+from hedgerow_passive.data_sets.aggregates import Aggregates
 from hedgerow_passive.data_sets.block_list import BlockList
 from hedgerow_passive.data_sets.change_lock import ChangeLock
 from hedgerow_passive.data_sets.cut_table import CutTables
@@ -28,10 +30,12 @@ class Assembly:
         self.change_lock = ChangeLock(home, self.snapshots, store.grants, on_wait)
         self.publication = Publication(store.published, self.cut_tables, store.transaction)
         self.block_list = BlockList(store.blocked, keys)
+        self.aggregates = Aggregates(store.aggregates, self.cut_tables, self.snapshots)
         self.loader = Loader(self.cut_tables, self.snapshots, self.block_list, keys)
 
         self.grants = Grants(store.grants, store.peers, self.cut_tables)
         self.grant_tags = GrantTags(store.grants, store.data_sets, self.snapshots, home.settings)
         self.quotas = Quotas(store.quotas, store.usage)
+        self.caps = Caps(store.caps, keys)
         self.audit = AuditLog(store.audit, self.cut_tables, keys)
         self.eraser = Eraser(store.data_sets, self.snapshots, self.grant_tags, self.block_list, store.transaction)

@@ -7,9 +7,12 @@ from hedgerow_common.storage.peers import Peer, PeerTable
 from hedgerow_passive.access.grants import Grants
 from hedgerow_passive.access.quota import Quota, Quotas
 from hedgerow_passive.app.preview import Previews
+from hedgerow_passive.app.sealed_preview import sealed_consequences
 from hedgerow_passive.data_sets.change_lock import ChangeLock
 from hedgerow_passive.store.data_set_table import DataSetTable
+from hedgerow_passive.store.grant_table import Grant
 from hedgerow_passive.store.passive_store import Transaction
+from hedgerow_passive.store.quota_table import QuotaSettings
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,9 @@ class Terms:
     expires: str | None = None  # a day, or "never"
     daily_ids: int | None = None
     live_ids: int | None = None
+    sealed: bool | None = None
+    weekly_fits: int | None = None
+    weekly_lookups: int | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class GrantMade:
     data_set: str
     columns: Sequence[str]
     expires: str | None
+    sealed: bool
     consequences: str  # what the peer will be able to work out
 
 
@@ -73,10 +80,17 @@ class Granting:
         self._change_lock.sweep_if_free()
 
     def _grant(self, name: str, terms: Terms) -> Granted:
-        made = []
-        for data_set in terms.data_sets:
-            grant = self._grants.grant(name, self._data_sets.get(data_set), terms.columns, terms.expires)
-            made.append(GrantMade(data_set, grant.columns, grant.expires, self._previews.of_grant(grant)))
+        grants = [
+            self._grants.grant(name, self._data_sets.get(data_set), terms.columns, terms.expires, terms.sealed)
+            for data_set in terms.data_sets
+        ]
         peer = self._peers.get(name)
-        quota = self._quotas.change(peer.name, terms.daily_ids, terms.live_ids)
-        return Granted(peer, made, quota)
+        settings = QuotaSettings(terms.daily_ids, terms.live_ids, terms.weekly_fits, terms.weekly_lookups)
+        quota = self._quotas.change(peer.name, settings)
+        return Granted(peer, [self._made(grant, quota) for grant in grants], quota)
+
+    def _made(self, grant: Grant, quota: Quota) -> GrantMade:
+        consequences = self._previews.of_grant(grant)
+        if grant.sealed:
+            consequences = sealed_consequences(grant, quota)
+        return GrantMade(grant.data_set, grant.columns, grant.expires, grant.sealed, consequences)

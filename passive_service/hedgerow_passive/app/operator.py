@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from hedgerow_passive.app.peer_overview import PeerOverview
     from hedgerow_passive.app.preview import Previews
     from hedgerow_passive.app.publishing import Publishing
+    from hedgerow_passive.app.sealed_preview import SealedPreviews
     from hedgerow_passive.app.updating import Updating
     from hedgerow_passive.app.withdrawing import Withdrawing
 
@@ -89,6 +90,15 @@ class PassiveAdministration(Administration):
         return Previews(self._store.data_sets, parts.cut_tables, parts.snapshots, parts.publication, parts.grants)
 
     @property
+    def sealed_previews(self) -> SealedPreviews:
+        from hedgerow_passive.app.sealed_preview import SealedPreviews
+
+        parts = self._parts
+        return SealedPreviews(
+            self._store.data_sets, parts.cut_tables, parts.snapshots, parts.publication, parts.aggregates
+        )
+
+    @property
     def forgetting(self) -> Forgetting:
         from hedgerow_passive.app.forgetting import Forgetting
 
@@ -121,7 +131,7 @@ class PassiveAdministration(Administration):
         from hedgerow_passive.app.peer_overview import PeerOverview
 
         parts = self._parts
-        return PeerOverview(self._store.peers, parts.grants, parts.grant_tags, parts.quotas)
+        return PeerOverview(self._store.peers, parts.grants, parts.grant_tags, parts.quotas, parts.caps)
 
     def add_granted_peer(
         self,

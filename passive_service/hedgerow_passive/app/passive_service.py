@@ -9,6 +9,7 @@ from hedgerow_passive.app.assembly import Assembly
 from hedgerow_passive.app.forgetting import Forgetting
 from hedgerow_passive.app.tagger import Tagger
 from hedgerow_passive.exchanges.description import Describer
+from hedgerow_passive.exchanges.sealed import SealedAnswers
 from hedgerow_passive.store.passive_store import PassiveStore
 
 
@@ -28,8 +29,9 @@ class PassiveService:
         )
         describer = Describer(parts.cut_tables, parts.publication)
         self.answering = Answering(
-            self._authoriser, parts.quotas, parts.audit, describer, parts.block_list, store.transaction
+            self._authoriser, parts.quotas, parts.caps, parts.audit, describer, parts.block_list, store.transaction
         )
+        self.sealed = SealedAnswers(parts.aggregates)
         self.tagger = Tagger(home, parts.grant_tags)
         self.guess_watch = GuessWatch(store.usage)
 

@@ -64,10 +64,7 @@ class Previews:
         cuts = self._cut_tables.get(data_set.cut_table)
         served = self._snapshots.served(cuts.id)
         current = served[-1]
-        if not current.is_whole:
-            raise StorageError(
-                f"The files of {name} are lost or damaged. Load it again with `hedgerow dataset update`."
-            )
+        check_whole(name, current)
         published = self._publication.columns(name, cuts.id)
         columns = list(map(_column_preview, cuts.columns, published, current.buckets, current.exact))
         return Preview(
@@ -102,6 +99,13 @@ class Previews:
             told += ", also under the older cut tables until they are retired"
         inferred = _inferred(exact, rough=len(clear) - len(exact), noisy=len(granted) - len(clear))
         return f"{told}. From a few hundred people whose values it knows, it can work out {inferred}."
+
+
+def check_whole(data_set: str, snapshot: Snapshot) -> None:
+    if not snapshot.is_whole:
+        raise StorageError(
+            f"The files of {data_set} are lost or damaged. Load it again with `hedgerow dataset update`."
+        )
 
 
 def _column_preview(

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from hedgerow_common.tables.values.id_rules import IdRule
 from hedgerow_passive.access.authorisation import Access
-from hedgerow_passive.data_sets.cut_table import CutTables
+from hedgerow_passive.data_sets.cut_table import CutColumn, CutTables
+from hedgerow_passive.data_sets.merging import merged_size
 from hedgerow_passive.data_sets.publication import Publication
+from hedgerow_passive.store.grant_table import Grant
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Description:
     tags_version: str | None  # None until the current snapshot's tags are ready
     erasures: int
     grant_ends: str | None
+    sealed: bool
 
 
 class Describer:
@@ -51,6 +54,7 @@ class Describer:
             tags_version=access.tags.version if access.tags.ready else None,
             erasures=access.data_set.erasures,
             grant_ends=access.grant.expires,
+            sealed=access.grant.sealed,
         )
 
     def _columns(self, access: Access) -> list[DescribedColumn]:
@@ -61,9 +65,15 @@ class Describer:
                 number=number,
                 name=published[number].name,
                 description=published[number].description,
-                size=columns[number].cuts.size,
+                size=_size(columns[number], access.grant),
                 ordered=columns[number].cuts.ordered,
                 epsilon=columns[number].disclosure.epsilon,
             )
             for number in sorted(access.columns)
         ]
+
+
+def _size(column: CutColumn, grant: Grant) -> int:
+    if grant.sealed:
+        return merged_size(column.cuts.size)
+    return column.cuts.size

@@ -1,4 +1,4 @@
-"""Audit records, and the people whose buckets each one disclosed."""
+"""Audit records, and the people whose buckets or scores each one disclosed."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,6 +28,7 @@ class Record:
     ids_tested: int = 0
     rows_named: int = 0
     rows_served: int = 0
+    scores: int = 0  # of a sealed request: the fits that it spent, or each served person's lookups
     outcome: str = "OK"
     requests: int = 1  # with the further questions about a list of rows, or the repeats that were folded in
 

@@ -24,6 +24,7 @@ class Grant:
     key_id: str
     key: bytes  # for the OPRF
     columns: tuple[str, ...]  # by name, so that a column which new cuts add is not granted by accident
+    sealed: bool = False  # whether the peer gets only partner scores, and nobody's buckets
 
     @property
     def expired(self) -> bool:
@@ -34,6 +35,7 @@ class Grant:
 class LastTerms:
     expires: str | None
     columns: tuple[str, ...]
+    sealed: bool = False
 
 
 class GrantTable:
@@ -61,7 +63,7 @@ class GrantTable:
         row = self._database.one(query)
         if row is None:
             return None
-        return LastTerms(row.expires, tuple(json.loads(row.columns)))
+        return LastTerms(row.expires, tuple(json.loads(row.columns)), row.sealed)
 
     def keys_in_use(self) -> list[tuple[str, str]]:
         """Each cut table's id, with the id of each key under which its data set is granted."""
@@ -75,6 +77,7 @@ class GrantTable:
             "data_set": grant.data_set,
             "expires": grant.expires,
             "columns": json.dumps(grant.columns),
+            "sealed": grant.sealed,
         }
         self._put(grants, **terms, key_id=grant.key_id, key=grant.key)
         self._put(last_terms, **terms)
@@ -92,5 +95,5 @@ class GrantTable:
 
 
 def _grant(row: Any) -> Grant:
-    peer, data_set, expires, key_id, key, columns = row
-    return Grant(peer, data_set, expires, key_id, key, tuple(json.loads(columns)))
+    peer, data_set, expires, key_id, key, columns, sealed = row
+    return Grant(peer, data_set, expires, key_id, key, tuple(json.loads(columns)), bool(sealed))

@@ -11,7 +11,7 @@ class Keys:
         self._secret = (home.keys / identity.SECRET).read_bytes()
 
     def for_records(self) -> bytes:
-        """Keys the digests in the audit log and the block list."""
+        """Keys the digests in the audit log, the block list and the count of lookups."""
         return self._derive("records")
 
     def for_categories(self, column_key: str) -> bytes:

@@ -9,8 +9,10 @@ from hedgerow_common.storage.home import Home
 from hedgerow_common.storage.locks import OnWait, silently
 from hedgerow_common.storage.peers import PeerTable
 from hedgerow_common.storage.usage import UsageTable
+from hedgerow_passive.store.aggregate_table import AggregateTable
 from hedgerow_passive.store.audit_table import AuditTable
 from hedgerow_passive.store.blocked_table import BlockedTable
+from hedgerow_passive.store.cap_table import CapTable
 from hedgerow_passive.store.data_set_table import DataSetTable
 from hedgerow_passive.store.grant_table import GrantTable
 from hedgerow_passive.store.published_table import PublishedTable
@@ -34,6 +36,8 @@ class PassiveStore:
         self.blocked = BlockedTable(self.database)
         self.grants = GrantTable(self.database)
         self.quotas = QuotaTable(self.database)
+        self.caps = CapTable(self.database)
+        self.aggregates = AggregateTable(self.database)
         self.audit = AuditTable(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:

@@ -1,13 +1,11 @@
 """What the operator has set of each peer's quota."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
 from hedgerow_common.storage.database import Database, Prepared, upsert
 from hedgerow_passive.store.tables import quotas
-
-_OF_PEER = Prepared(sa.select(quotas.c.daily_ids, quotas.c.live_ids).where(quotas.c.peer == sa.bindparam("peer")))
 
 
 @dataclass(frozen=True)
@@ -16,6 +14,12 @@ class QuotaSettings:
 
     daily_ids: int | None = None
     live_ids: int | None = None
+    weekly_fits: int | None = None
+    weekly_lookups: int | None = None
+
+
+_SETTINGS = [quotas.c[field.name] for field in fields(QuotaSettings)]
+_OF_PEER = Prepared(sa.select(*_SETTINGS).where(quotas.c.peer == sa.bindparam("peer")))
 
 
 class QuotaTable:

@@ -57,6 +57,23 @@ grants = sa.Table(
     sa.Column("key_id", sa.Text, nullable=False),
     sa.Column("key", sa.LargeBinary, nullable=False),
     sa.Column("columns", sa.Text, nullable=False),  # a JSON list of names
+    sa.Column("sealed", sa.Boolean, nullable=False, server_default=sa.false()),
+)
+
+merged_buckets = sa.Table(
+    "merged_buckets",
+    metadata,
+    sa.Column("cut_table", sa.Text, sa.ForeignKey("cut_tables.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("buckets", sa.Text, nullable=False),  # JSON: for each column, each bucket's merged bucket
+)
+
+pair_counts = sa.Table(
+    "pair_counts",
+    metadata,
+    sa.Column("cut_table", sa.Text, sa.ForeignKey("cut_tables.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("first", sa.Integer, primary_key=True),
+    sa.Column("second", sa.Integer, primary_key=True),
+    sa.Column("counts", sa.LargeBinary, nullable=False),  # 16 by 16 little-endian int32, with noise
 )
 
 # The tables below have no foreign keys, since their rows outlast the peers and data sets that they name.
@@ -68,6 +85,7 @@ last_terms = sa.Table(
     sa.Column("data_set", sa.Text, primary_key=True),
     sa.Column("expires", sa.Text),
     sa.Column("columns", sa.Text, nullable=False),
+    sa.Column("sealed", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 quotas = sa.Table(
@@ -76,6 +94,28 @@ quotas = sa.Table(
     sa.Column("peer", sa.Text, primary_key=True),
     sa.Column("daily_ids", sa.Integer),
     sa.Column("live_ids", sa.Integer),
+    sa.Column("weekly_fits", sa.Integer),
+    sa.Column("weekly_lookups", sa.Integer),
+)
+
+fits = sa.Table(
+    "fits",
+    metadata,
+    sa.Column("peer", sa.Text, primary_key=True),
+    sa.Column("data_set", sa.Text, primary_key=True),
+    sa.Column("week", sa.Text, primary_key=True),  # its Monday
+    sa.Column("count", sa.Integer, nullable=False),
+)
+
+lookups = sa.Table(
+    "lookups",
+    metadata,
+    sa.Column("peer", sa.Text, primary_key=True),
+    sa.Column("data_set", sa.Text, primary_key=True),
+    sa.Column("shelf", sa.Integer, primary_key=True),
+    sa.Column("week", sa.Text, nullable=False),  # the last in which anyone on the shelf was looked up
+    sa.Column("marks", sa.LargeBinary, nullable=False),  # little-endian uint64, ascending: keyed digests
+    sa.Column("counts", sa.LargeBinary, nullable=False),  # little-endian uint32
 )
 
 blocked = sa.Table(
@@ -103,6 +143,7 @@ audit = sa.Table(
     sa.Column("outcome", sa.Text),
     sa.Column("requests", sa.Integer),
     sa.Column("folded", sa.Text),  # set on a record that counts a flood of like requests
+    sa.Column("scores", sa.Integer, server_default="0"),
 )
 sa.Index("folds", audit.c.folded, unique=True, sqlite_where=audit.c.folded.is_not(None))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hedgerow_common.psi import base_ot, bit_matrix, code, extension, prg
+from hedgerow_common.psi.kkrt import EXTENSION
 from tests.common.psi.sets import random_digests
 
 
@@ -13,7 +14,7 @@ def bits(words):
 
 def seeds(seed):
     draw = random.Random(seed).randbytes
-    return [draw(16) for _ in range(512)]
+    return extension.streams([draw(16) for _ in range(512)])
 
 
 def test_base_ots_give_the_chosen_seed_only():
@@ -49,10 +50,12 @@ def test_combine():
 
 def test_rows_are_correlated_as_the_paper_says_and_never_repeat(monkeypatch):
     monkeypatch.setattr(extension, "_ROWS_A_SUM", 5000)
-    secret, messages = random_digests(4).ravel(), random_digests(1).repeat(2 * extension.ROWS_A_FRAME, axis=0)
+    secret, messages = random_digests(4).ravel(), random_digests(1).repeat(2 * EXTENSION.rows_a_frame, axis=0)
     offered = seeds(0), seeds(1)
-    receiver = extension.Receiver(*offered, messages)
-    sender = extension.Sender(secret, [offered[bit][index] for index, bit in enumerate(bits(secret[None])[0])])
+    receiver = extension.Receiver(EXTENSION, seeds(0), seeds(1), messages)
+    sender = extension.Sender(
+        EXTENSION, secret, [offered[bit][index] for index, bit in enumerate(bits(secret[None])[0])]
+    )
     frames = list(receiver.corrections())
     for frame in frames:
         sender.correct(frame)
@@ -64,7 +67,7 @@ def test_rows_are_correlated_as_the_paper_says_and_never_repeat(monkeypatch):
 
 def test_masking_rows_hide_the_messages_from_any_challenge():
     def message_sums():
-        receiver = extension.Receiver(seeds(0), seeds(1), np.zeros((64, 2), np.uint64))
+        receiver = extension.Receiver(EXTENSION, seeds(0), seeds(1), np.zeros((64, 2), np.uint64))
         list(receiver.corrections())
         return np.frombuffer(receiver.prove(bytes(16))[64 * 64 :], np.uint64).reshape(64, 2)
 

@@ -81,7 +81,7 @@ def test_empty_bins_are_sent_like_full_ones():
     one, many = check_against_sets(POOL[:1], POOL[:1]), check_against_sets(POOL[:4096], POOL[:1])
     assert list(map(len, one.sent)) == list(map(len, many.sent))
     words = np.frombuffer(one.sent[ROWS], np.uint64)
-    assert len(np.unique(words)) == 8 * (kkrt.bins_for(1) + extension.CHECKS)
+    assert len(np.unique(words)) == 8 * (kkrt.bins_for(1) + kkrt.EXTENSION.checks)
 
 
 def test_a_failed_insertion_starts_again_with_an_unsent_seed(monkeypatch):

@@ -70,7 +70,9 @@ def test_a_sender_whose_secret_is_zero_matches_only_ids_that_it_knows(monkeypatc
     """It knows the receiver's row in every bin, and has enough ids to send a tag for every bin and hash index."""
     chooser, sender = base_ot.Chooser, extension.Sender
     monkeypatch.setattr(base_ot, "Chooser", lambda offer, choices: chooser(offer, [0] * len(choices)))
-    monkeypatch.setattr(extension, "Sender", lambda secret, seeds: sender(secret * 0, seeds))
+    monkeypatch.setattr(
+        extension, "Sender", lambda parameters, secret, streams: sender(parameters, secret * 0, streams)
+    )
     found = Run(MEMBERS, np.concatenate([MEMBERS[:3], random_digests(50_000, seed=1)]))()
     assert np.flatnonzero(found).tolist() == [0, 1, 2]
 

@@ -1,6 +1,7 @@
 """A data set may have several cut tables, each with its own snapshots, and its last update can be undone.
 
 The terms of a grant and a quota outlast a revocation, and the block list is kept in pieces of many people.
+A grant may be sealed.
 """
 
 import json
@@ -23,6 +24,7 @@ down_revision = "1"
 def upgrade() -> None:
     _cut_tables_and_snapshots()
     _lasting_terms()
+    _sealed_grants()
     op.alter_column("blocked", "keyed_digest", new_column_name="keyed_digests")
 
 
@@ -43,6 +45,42 @@ def _lasting_terms() -> None:
         sa.Column("columns", sa.Text, nullable=False),
     )
     op.execute("INSERT INTO last_terms SELECT peer, data_set, expires, columns FROM grants")
+
+
+def _sealed_grants() -> None:
+    for table in ("grants", "last_terms"):
+        op.add_column(table, sa.Column("sealed", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("quotas", sa.Column("weekly_fits", sa.Integer))
+    op.add_column("quotas", sa.Column("weekly_lookups", sa.Integer))
+    op.add_column("audit", sa.Column("scores", sa.Integer, server_default="0"))
+    op.create_table(
+        "merged_buckets",
+        sa.Column("cut_table", sa.Text, sa.ForeignKey("cut_tables.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("buckets", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "pair_counts",
+        sa.Column("cut_table", sa.Text, sa.ForeignKey("cut_tables.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("first", sa.Integer, primary_key=True),
+        sa.Column("second", sa.Integer, primary_key=True),
+        sa.Column("counts", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "fits",
+        sa.Column("peer", sa.Text, primary_key=True),
+        sa.Column("data_set", sa.Text, primary_key=True),
+        sa.Column("week", sa.Text, primary_key=True),
+        sa.Column("count", sa.Integer, nullable=False),
+    )
+    op.create_table(
+        "lookups",
+        sa.Column("peer", sa.Text, primary_key=True),
+        sa.Column("data_set", sa.Text, primary_key=True),
+        sa.Column("shelf", sa.Integer, primary_key=True),
+        sa.Column("week", sa.Text, nullable=False),
+        sa.Column("marks", sa.LargeBinary, nullable=False),
+        sa.Column("counts", sa.LargeBinary, nullable=False),
+    )
 
 
 def _cut_tables_and_snapshots() -> None:

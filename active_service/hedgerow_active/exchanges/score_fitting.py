@@ -1,0 +1,82 @@
+"""Fitting one partner's score: whom to fit it on, their residuals, the partner's aggregates, and then the points."""
+
+import uuid
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hedgerow_active.exchanges import raking
+from hedgerow_active.exchanges.alignment import Alignment
+from hedgerow_active.exchanges.consultation import Contact
+from hedgerow_active.exchanges.interface import ResidualSource
+from hedgerow_active.exchanges.pacing import paced
+from hedgerow_active.exchanges.points import PointFitter
+from hedgerow_active.peers.descriptions import SharedColumn
+from hedgerow_active.peers.remote_data_set import RemoteDataSet
+from hedgerow_active.peers.sealed_calls import Aggregates, FitQuestion
+from hedgerow_active.values.description import PartnerScore
+from hedgerow_common.errors import InputError, ProtocolError
+from hedgerow_common.psi import digests
+from hedgerow_common.psi.digests import Digests
+from hedgerow_common.sealed.terms import BUCKETS, LEAST_PEOPLE, MOST_PEOPLE
+
+# For each score's points: so long, and so long for the cube of the number of buckets.
+_SECONDS = 0.1
+_SECONDS_A_CUBE = 4e-9
+
+
+class _Chosen(NamedTuple):
+    people: Digests
+    places: NDArray[np.intp]  # of each, in the first snapshot that holds them
+
+
+def fitted(contact: Contact, wanted: PartnerScore, residuals_of: ResidualSource) -> PartnerScore:
+    aligned = contact.alignment
+    chosen = _choose(aligned)
+    if len(chosen.people) < LEAST_PEOPLE:
+        raise InputError(
+            f"A partner score needs at least {LEAST_PEOPLE:,} people whom {contact.data_set.partner.name} holds, and "
+            f"there are {len(chosen.people):,}."
+        )
+    columns = _columns(contact.data_set)
+    sizes = np.array([min(column.size, BUCKETS) for column in columns], np.int32)
+    ordered = np.array([column.ordered for column in columns])
+
+    person_of_place = np.full(aligned.places, -1, np.int32)
+    person_of_place[chosen.places] = np.arange(len(chosen.places))
+    rows = np.flatnonzero(aligned.place_of_row >= 0)
+    rows = rows[person_of_place[aligned.place_of_row[rows]] >= 0]
+    residuals = residuals_of(rows, person_of_place[aligned.place_of_row[rows]], len(chosen.people))
+
+    ends = np.cumsum([len(match.people) for match in aligned.matches])
+    snapshots = [match.use.id for match in aligned.matches]
+    question = FitQuestion(chosen.people, snapshots, ends.searchsorted(chosen.places, "right"), sizes, residuals)
+    points = _points(contact.data_set.aggregates(question), question, ordered)
+    # Kept totals go by this name. If they went by the points, two fits that came out alike would skip a lookup.
+    return replace(wanted, name=uuid.uuid4().hex, people=len(chosen.people), points=points)
+
+
+def _choose(aligned: Alignment) -> _Chosen:
+    """The first by digest, which is a fair sample. Each goes in once, so that nobody counts twice in a sum."""
+    people, person_of_place = digests.unique(np.concatenate([match.people for match in aligned.matches]))
+    _, first_places = np.unique(person_of_place, return_index=True)
+    return _Chosen(people[:MOST_PEOPLE], first_places[:MOST_PEOPLE])
+
+
+def _columns(data_set: RemoteDataSet) -> list[SharedColumn]:
+    wanted = data_set.partner.columns
+    columns = [column for column in data_set.describe().columns if column.number in wanted]
+    if len(columns) < len(wanted):
+        raise ProtocolError(f"{data_set.partner.peer} broke the protocol. It no longer describes a granted column.")
+    return columns
+
+
+def _points(aggregates: Aggregates, question: FitQuestion, ordered: NDArray[np.bool_]) -> bytes:
+    covariance = raking.covariance(aggregates.counts, aggregates.pairs, question.sizes, len(question.people))
+    seconds = len(question.residuals) * (_SECONDS + _SECONDS_A_CUBE * len(covariance) ** 3)
+    fitter = PointFitter(covariance, question.sizes, ordered)
+    with paced(seconds):
+        points = list(map(fitter.points, aggregates.sums, question.residuals))
+    return np.array(points, "<u2").tobytes()
