@@ -1,6 +1,6 @@
 """Hedgerow's real services against libraries that have the data pooled.
 
-    python -m benchmarks.accuracy DATA_FOLDER [--only matched|coverage]
+    python -m benchmarks.accuracy DATA_FOLDER [--only matched|coverage|sealed]
 
 Both are trained on the same rows, with the same settings, and tested on the same other customers.
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import coverage
+from benchmarks import coverage, sealed_gain
 from benchmarks.federation import federation
 from benchmarks.pooled import PEERS
 from benchmarks.public_data import SETS, held_out_ids
@@ -50,7 +50,7 @@ def print_table(parties, folder):
 
 
 def main():
-    tables = {"matched": print_table, "coverage": coverage.print_table}
+    tables = {"matched": print_table, "coverage": coverage.print_table, "sealed": sealed_gain.print_table}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", choices=tables)

@@ -31,11 +31,24 @@ class Federation:
 
     @contextlib.contextmanager
     def silencing(self, data_set):
-        peer, name = data_set.split("/")
-        (partner,) = (partner for partner in self.partners if partner.name == peer)
+        partner, name = self._owner(data_set)
         partner.run("peer", "revoke", "bank", "--dataset", name)
         yield
         partner.run("peer", "grant", "bank", "--dataset", name)
+
+    @contextlib.contextmanager
+    def sealing(self, data_set):
+        """With caps that no benchmark reaches."""
+        partner, name = self._owner(data_set)
+        partner.run(
+            "peer", "grant", "bank", "--dataset", name, "--sealed", "--weekly-fits", 10**6, "--weekly-lookups", 10**6
+        )
+        yield
+        partner.run("peer", "grant", "bank", "--dataset", name, "--open")
+
+    def _owner(self, data_set):
+        peer, name = data_set.split("/")
+        return next(partner for partner in self.partners if partner.name == peer), name
 
     def train(self, table, partners, **options):
         options = {"holdout": 0, "baseline": False, **options}

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.speed import environments
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.cases import growing, latency, online, scoring, small, vertical
+from benchmarks.speed.cases import growing, latency, online, scoring, sealed, small, vertical
 from benchmarks.speed.report import HEADER, Row
 from hedgerow_common.errors import InputError
 from hedgerow_common.runtime.runner import cores
@@ -30,6 +30,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "large": growing.large,
     "align": vertical.align,
     "predict": scoring.command,
+    "sealed-large": sealed.large,
     "classes": growing.classes,
     "regression": growing.regression,
     "wide": growing.wide,
@@ -40,6 +41,8 @@ CASES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "small": small.small,
     "start-up": small.start_up,
     "latency": latency.latency,
+    "sealed": sealed.small,
+    "sealed-online": sealed.online,
 }
 
 

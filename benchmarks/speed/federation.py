@@ -79,6 +79,16 @@ class Federation:
                 self._proxies = []
                 self._route([partner.address for partner in self.partners])
 
+    @contextmanager
+    def sealed(self) -> Iterator[None]:
+        """The first partner's grant, meanwhile."""
+        grant = ["peer", "grant", "bank", "--dataset", "people"]
+        self.partners[0].run(*grant, "--sealed", "--weekly-fits", 1000, "--weekly-lookups", 1000)
+        try:
+            yield
+        finally:
+            self.partners[0].run(*grant, "--open")
+
     def _route(self, addresses: list[str]) -> None:
         for partner, address in zip(self.partners, addresses, strict=True):
             self.active.run("peer", "add", partner.home.public_certificate, "--address", address)

@@ -31,6 +31,7 @@ class Shape:
     test_rows: int = 40_000
     suffix: str = "parquet"
     file: Path | None = None  # of real data, with the id first and the label last
+    own_columns: int | None = None  # if not half
 
     def __str__(self) -> str:
         return f"{self.rows:,} {TIMES} {self.columns}, depth {self.depth}"
@@ -46,14 +47,15 @@ LARGE = Shape(1_000_000, 40, 16)
 
 
 class Table:
-    """Each party has half the columns. The passive party holds training and test rows, in an order of its own."""
+    """The active party has the first columns. The passive party holds training and test rows, in an order of its own."""
 
     def __init__(self, shape: Shape, folder: Path) -> None:
         folder.mkdir()
         self.shape, self.folder = shape, folder
         pooled = _read(shape.file) if shape.file else _generate(shape)
         names = pooled.column_names[:-1]
-        self.parties = [names[: len(names) // 2], names[len(names) // 2 :]]
+        own_columns = shape.own_columns or len(names) // 2
+        self.parties = [names[:own_columns], names[own_columns:]]
         named = pooled.append_column(ID, ids(np.arange(len(pooled))))
         own, theirs = named.select([ID, *self.parties[0], LABEL]), named.select([ID, *self.parties[1]])
         self.pooled_train = self.write("pooled_train.parquet", pooled[: shape.rows])

@@ -107,7 +107,10 @@ def sealed_preview(shown: SealedPreview) -> str:
         ("each fit", f"{buckets:,} sums, to each of which one person adds -8 to 7", shown.sum_noise),
         ("each lookup", f"{shown.total_bits} bits about one person: the total of the peer's points", None),
     ]
-    rows = [{"when": when, "what leaves": what, "noise (standard deviation)": noise} for when, what, noise in leaving]
+    rows = [
+        {"when": when, "what leaves": what, "noise (standard deviation)": noise and f"{noise:.3g}"}
+        for when, what, noise in leaving
+    ]
     return paragraphs(
         table([vars(column) for column in shown.columns]),
         table(rows),

@@ -23,6 +23,8 @@ PAIRS = [
 
 
 def sample(field):
+    if field.type == field.TYPE_BYTES:
+        return field.name.encode()
     return {field.CPPTYPE_STRING: field.name, field.CPPTYPE_BOOL: True, field.CPPTYPE_ENUM: 2}.get(
         field.cpp_type, field.number
     )

@@ -1,6 +1,7 @@
 """The active party checks whatever a partner sends."""
 
 import itertools
+import os
 import threading
 
 import psutil
@@ -23,7 +24,8 @@ class Liar:
     """The real service, run in this process, with its replies to one RPC passed through `spoil`."""
 
     def __init__(self, home):
-        self.rpc, self.spoil, self._honest = None, None, SplitService(PassiveService(home).answering)
+        service = PassiveService(home)
+        self.rpc, self.spoil, self._honest = None, None, SplitService(service.answering, service.sealed)
 
     def __getattr__(self, rpc):
         def answer(request, context):
@@ -174,3 +176,54 @@ def test_a_partners_error_cannot_drive_the_terminal(own_market, lie):
         own_market.train()
     assert "[2J" in str(raised.value)
     assert str(raised.value).isprintable()
+
+
+@pytest.fixture(scope="module")
+def sealed(own_market, liar):
+    """A data set with a sealed grant. Nothing computes its tags here, so it is aligned in bulk."""
+    own_market.shop.run("dataset", "add", "sealed", own_market.file(), "--id", "id", "--columns", "all")
+    own_market.shop.run("peer", "grant", "bank", "--dataset", "sealed", "--sealed")
+    return {"partners": ["shop/sealed"], "exchange": "sealed"}
+
+
+def frame_of(rpc, number, change):
+    def spoil(replies):
+        for at, reply in enumerate(replies):
+            if at == number:
+                reply.frame = change(reply.frame)
+            yield reply
+
+    return rpc, spoil
+
+
+SEALED_LIES = {
+    "short base transfers": frame_of("FitScore", 0, lambda frame: frame[:-32]),
+    "long counts": frame_of("FitScore", 1, lambda frame: frame * 2),
+    "short pairs": frame_of("FitScore", 2, lambda frame: frame[:-4]),
+    "no sums": ("FitScore", lambda replies: itertools.islice(replies, 3)),
+    "an invalid offer": frame_of("LookUpScores", 0, lambda frame: b"\xff" * 32),
+    "a choice of several buckets": frame_of("LookUpScores", 2, lambda frame: bytes(64) + frame[64:]),
+    "wide totals": frame_of("LookUpScores", 3, lambda frame: b"\xff" * len(frame)),
+}
+
+
+@pytest.mark.parametrize("name", SEALED_LIES)
+def test_a_sealed_answer_that_is_malformed_is_refused(own_market, lie, sealed, name):
+    lie(*SEALED_LIES[name])
+    with pytest.raises(ProtocolError, match="shop broke the protocol"):
+        own_market.train(**sealed)
+
+
+def test_after_nonsense_sums_the_partner_is_asked_just_the_same(own_market, lie, sealed):
+    def asked():
+        own_market.train(**sealed)
+        records = own_market.shop.json("audit")
+        return [(one["rpc"], one["rows_served"]) for one in records if one["request_id"] == records[-1]["request_id"]]
+
+    def nonsense(replies):
+        for number, reply in enumerate(replies):
+            yield pb.FitScoreResponse(frame=os.urandom(len(reply.frame))) if number else reply
+
+    honest = asked()
+    lie("FitScore", nonsense)
+    assert asked() == honest

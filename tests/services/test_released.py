@@ -173,6 +173,18 @@ def test_either_side_may_upgrade_first(before, world, upgraded):
     assert [row.score for row in online] == list(map(float, before.scores["credit@1"]["score"][:20]))
 
 
+def test_a_sealed_grant_of_an_upgraded_home_refuses_the_released_lender(before, world):
+    bank, shop = (before.copy(world, name, name == "shop") for name in ("bank", "shop"))
+    shop.run("peer", "grant", "bank", "--dataset", "customers", "--sealed")
+    assert len(shop.json("dataset", "show", "customers", "--sealed")["pairs"]) == 3
+    world.start()
+    refused = bank.shell(
+        "train", before.loans, "--id", "id", "--label", "bad", "--with", "shop/customers", "--name", "c"
+    )
+    assert "is sealed" in refused.stderr
+    assert "must be upgraded" in " ".join(refused.stderr.split())
+
+
 def test_a_home_is_not_upgraded_under_a_running_release(before, world):
     shop = before.copy(world, "shop", upgraded=False)
     shop.start()

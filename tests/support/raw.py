@@ -1,5 +1,7 @@
 """Talking to services without the product's own clients."""
 
+import queue
+
 import grpc
 
 from hedgerow_common.rpc.transport import PROTOCOL_VERSION, open_channel
@@ -31,3 +33,27 @@ def refusal(call):
     except grpc.RpcError as error:
         return dict(error.trailing_metadata() or ()).get("hedgerow-reason", error.code().name)
     return None
+
+
+class SealedStream:
+    """One of the sealed calls, a frame at a time."""
+
+    def __init__(self, rpc, request_type):
+        self._requests, self._request_type = queue.SimpleQueue(), request_type
+        self._replies = rpc(iter(self._requests.get, None), timeout=60)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._requests.put(None)
+        self._replies.cancel()
+
+    def ask(self, **fields):
+        self._requests.put(self._request_type(**fields))
+
+    def send(self, frame):
+        self.ask(frame=frame)
+
+    def receive(self):
+        return next(self._replies).frame

@@ -54,7 +54,7 @@ class Consultation:
 
         def ask(number: int) -> Holding:
             partner = partners[number]
-            start = own_columns + sum(len(earlier.columns) for earlier in partners[:number])
+            start = own_columns + sum(earlier.width for earlier in partners[:number])
             sizes = self._inquiry.sizes[start : start + partner.width]
             try:
                 return self._ask_until_steady(self._calls.to(partner), people[number], sizes, opening)

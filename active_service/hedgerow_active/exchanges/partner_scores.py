@@ -3,10 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hedgerow_active.exchanges.pacing import paced
 from hedgerow_active.values.description import Partner, PartnerScore
 from hedgerow_common.limits import MAX_CLASSES
 from hedgerow_common.sealed.terms import BUCKETS, MOST_COLUMNS, TOTALS
 
+_SECONDS = 0.02
+_SECONDS_A_TOTAL = 5e-8
 _PERCENTILES = 100
 SCORE_BUCKETS = _PERCENTILES + 1  # with bucket 0, which is for people whom the partner lacks
 
@@ -18,7 +21,8 @@ def points_of(score: PartnerScore) -> NDArray[np.uint16]:
 
 def percentile_buckets(totals: NDArray[np.uint16]) -> bytes:
     """From the training people's totals, as (people, scores), the bucket of every total that there could be."""
-    counts = np.array([np.bincount(of_score, minlength=TOTALS) for of_score in totals.T])
+    with paced(_SECONDS + _SECONDS_A_TOTAL * totals.size):  # counting is quicker if they are alike
+        counts = np.array([np.bincount(of_score, minlength=TOTALS) for of_score in totals.T])
     middle_rank = (counts.cumsum(axis=1) - counts / 2) / len(totals)
     return np.asarray(1 + np.minimum(middle_rank * _PERCENTILES, _PERCENTILES - 1), np.uint8).tobytes()
 

@@ -13,11 +13,9 @@ from hedgerow_active.exchanges.consultation import Contact
 from hedgerow_active.exchanges.interface import ResidualSource
 from hedgerow_active.exchanges.pacing import paced
 from hedgerow_active.exchanges.points import PointFitter
-from hedgerow_active.peers.descriptions import SharedColumn
-from hedgerow_active.peers.remote_data_set import RemoteDataSet
 from hedgerow_active.peers.sealed_calls import Aggregates, FitQuestion
-from hedgerow_active.values.description import PartnerScore
-from hedgerow_common.errors import InputError, ProtocolError
+from hedgerow_active.values.description import Partner, PartnerScore
+from hedgerow_common.errors import InputError, ProtocolError, QuotaError
 from hedgerow_common.psi import digests
 from hedgerow_common.psi.digests import Digests
 from hedgerow_common.sealed.terms import BUCKETS, LEAST_PEOPLE, MOST_PEOPLE
@@ -30,17 +28,18 @@ _SECONDS_A_CUBE = 4e-9
 class _Chosen(NamedTuple):
     people: Digests
     places: NDArray[np.intp]  # of each, in the first snapshot that holds them
+    most_snapshots: int  # in which any one person is to be looked up
 
 
 def fitted(contact: Contact, wanted: PartnerScore, residuals_of: ResidualSource) -> PartnerScore:
     aligned = contact.alignment
     chosen = _choose(aligned)
-    if len(chosen.people) < LEAST_PEOPLE:
-        raise InputError(
-            f"A partner score needs at least {LEAST_PEOPLE:,} people whom {contact.data_set.partner.name} holds, and "
-            f"there are {len(chosen.people):,}."
-        )
-    columns = _columns(contact.data_set)
+    partner = contact.data_set.partner
+    described = contact.data_set.describe()
+    _check_worth_a_fit(partner, chosen, wanted.scores, described.weekly_lookups)
+    columns = [column for column in described.columns if column.number in partner.columns]
+    if len(columns) < len(partner.columns):
+        raise ProtocolError(f"{partner.peer} broke the protocol. It no longer describes a granted column.")
     sizes = np.array([min(column.size, BUCKETS) for column in columns], np.int32)
     ordered = np.array([column.ordered for column in columns])
 
@@ -61,16 +60,22 @@ def fitted(contact: Contact, wanted: PartnerScore, residuals_of: ResidualSource)
 def _choose(aligned: Alignment) -> _Chosen:
     """The first by digest, which is a fair sample. Each goes in once, so that nobody counts twice in a sum."""
     people, person_of_place = digests.unique(np.concatenate([match.people for match in aligned.matches]))
-    _, first_places = np.unique(person_of_place, return_index=True)
-    return _Chosen(people[:MOST_PEOPLE], first_places[:MOST_PEOPLE])
+    _, first_places, snapshots = np.unique(person_of_place, return_index=True, return_counts=True)
+    return _Chosen(people[:MOST_PEOPLE], first_places[:MOST_PEOPLE], int(snapshots.max()))
 
 
-def _columns(data_set: RemoteDataSet) -> list[SharedColumn]:
-    wanted = data_set.partner.columns
-    columns = [column for column in data_set.describe().columns if column.number in wanted]
-    if len(columns) < len(wanted):
-        raise ProtocolError(f"{data_set.partner.peer} broke the protocol. It no longer describes a granted column.")
-    return columns
+def _check_worth_a_fit(partner: Partner, chosen: _Chosen, scores: int, weekly_lookups: int) -> None:
+    if len(chosen.people) < LEAST_PEOPLE:
+        raise InputError(
+            f"A partner score needs at least {LEAST_PEOPLE:,} people whom {partner.name} holds, and there are "
+            f"{len(chosen.people):,}."
+        )
+    if scores * chosen.most_snapshots > weekly_lookups:
+        raise QuotaError(
+            f"This needs {scores * chosen.most_snapshots:,} lookups of some people, one for each score in each of "
+            f"their snapshots, and {partner.name} allows {weekly_lookups:,} a week. Its operator can raise "
+            "`weekly_lookups`."
+        )
 
 
 def _points(aggregates: Aggregates, question: FitQuestion, ordered: NDArray[np.bool_]) -> bytes:

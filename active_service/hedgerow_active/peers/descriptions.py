@@ -47,7 +47,8 @@ class DataSetDescription:
     tags_version: str  # empty until the current snapshot's tags are ready
     erasures: int
     grant_ends: str
-    sealed: bool
+    sealed: bool = False
+    weekly_lookups: int = 0
 
     @property
     def current(self) -> Snapshot:

@@ -36,7 +36,7 @@ class NoSealing(Sealing):
     def to_fit(self, partner: Partner) -> PartnerAndColumns:
         raise InputError(
             f"The grant of {partner.name} is sealed: it gives one score for each person, and no buckets. Train with "
-            "`exchange=sealed`, which fits that score to the labels by oblivious transfer. The partner still learns "
+            "`exchange=sealed`, which fits that score to the labels by oblivious transfer. The partner is still shown "
             "no label, but that then rests on cryptography, where otherwise nothing made from them is sent at all."
         )
 

@@ -30,7 +30,7 @@ def latency(bench: Bench) -> Iterator[Row]:
             return seconds[0]
 
         with federation.active.client() as client:
-            return _turns(federation, once, bench.repeats)
+            return turns(federation, once, bench.repeats)
 
     for trees, partners in ((10, one), (100, one), (100, two)):
         work = f"{under}: training {trees} trees, {_count(partners)}, on {credit_name(bench)}"
@@ -39,8 +39,8 @@ def latency(bench: Bench) -> Iterator[Row]:
     for partners in (one, two):
         model = federation.train(bench.trees, partners=partners).printed["model"]
         with predicting(federation, model) as (predict, requests):
-            median = partial(_median_prediction, predict, requests)
-            figure = _turns(federation, median, bench.repeats)
+            median = partial(median_prediction, predict, requests)
+            figure = turns(federation, median, bench.repeats)
         yield Row(f"{under}: one prediction, {_count(partners)}", figure, target=Target(at_most=_PREDICTION_TURNS))
 
     # Per-node may take one turn more for each level, however many nodes the level has.
@@ -50,11 +50,11 @@ def latency(bench: Bench) -> Iterator[Row]:
         yield Row(work, figure, target=Target(at_most=_TRAINING_TURNS + depth))
 
 
-def _median_prediction(predict: Call, requests: Iterator[bytes]) -> float:
+def median_prediction(predict: Call, requests: Iterator[bytes]) -> float:
     return in_turn(predict, islice(requests, _PREDICTIONS)).scored().percentile(50)
 
 
-def _turns(federation: Federation, seconds: Callable[[], float], repeats: int) -> Figure:
+def turns(federation: Federation, seconds: Callable[[], float], repeats: int) -> Figure:
     """Both timings pass through the proxy, in alternation, after one run that opens the connection."""
     times: dict[float, list[float]] = {0.0: [], _LATENCY: []}
     with federation.proxied() as proxies:
@@ -65,9 +65,9 @@ def _turns(federation: Federation, seconds: Callable[[], float], repeats: int) -
                     proxy.delay = added / 2  # each way
                 found.append(seconds())
     plain, delayed = map(min, times.values())
-    turns, spread = round((delayed - plain) / _LATENCY), (max(times[0.0]) - plain) / _LATENCY
+    count, spread = round((delayed - plain) / _LATENCY), (max(times[0.0]) - plain) / _LATENCY
     note = f"{plain:.3f} s became {delayed:.3f} s; undelayed runs differed by {spread:.1f} turns"
-    return Figure("", turns if turns > 0 else None, "turns", note=note)  # under one turn can only be noise
+    return Figure("", count if count > 0 else None, "turns", note=note)  # under one turn can only be noise
 
 
 def _count(partners: list[str]) -> str:

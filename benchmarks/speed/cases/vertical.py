@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ from benchmarks.speed import tables
 from benchmarks.speed.bench import Bench, request_for
 from benchmarks.speed.environments import RR22, SECURE_BOOST, XGBOOST_VERTICAL, NotRunError, Outcome
 from benchmarks.speed.peers.messages import ID, LABEL, Request, timed
-from benchmarks.speed.report import TIMES, Accuracy, Row, Target, not_run
+from benchmarks.speed.report import TIMES, Accuracy, Figure, Row, Target, not_run
 from benchmarks.speed.tables import Shape, Table
 
 XGBOOST_SHAPE = Shape(160_000, 40, 10)
@@ -40,18 +41,23 @@ def xgboost(bench: Bench) -> Iterator[Row]:
     yield Row(f"whole `train`, {bench.trees} trees: {table.shape}", run.figure(None, accuracy), peer, Target(faster=5))
 
 
-def secure_boost(bench: Bench) -> Iterator[Row]:
+def secure_boost_tree(table: Table, **changes: Any) -> Figure:
     """The peer's first fit warms it up, and the difference between the next two leaves out its fixed costs."""
-    federation = bench.federation(_SECURE_BOOST_SHAPE)
-    table, (few, more) = federation.table, (1, 4)
-    run, accuracy = federation.counted_training(bench.trees)
+    few, more = 1, 4
     try:
-        outcome = SECURE_BOOST.run(request_for(table, [few, few, more]))
-        seconds = (outcome.answer.fits[2] - outcome.answer.fits[1]) / (more - few)
-        note = f"from {few} and {more} boosted trees; accuracy and bytes are of {more}"
-        peer = outcome.figure("SecretFlow SecureBoost", seconds, table.accuracy(outcome.answer.scores), note)
+        outcome = SECURE_BOOST.run(request_for(table, [few, few, more], **changes))
     except NotRunError as reason:
-        peer = not_run("SecretFlow SecureBoost", reason)
+        return not_run("SecretFlow SecureBoost", reason)
+    seconds = (outcome.answer.fits[2] - outcome.answer.fits[1]) / (more - few)
+    note = f"from {few} and {more} boosted trees; accuracy and bytes are of {more}"
+    return outcome.figure("SecretFlow SecureBoost", seconds, table.accuracy(outcome.answer.scores), note)
+
+
+def secure_boost(bench: Bench) -> Iterator[Row]:
+    federation = bench.federation(_SECURE_BOOST_SHAPE)
+    table = federation.table
+    run, accuracy = federation.counted_training(bench.trees)
+    peer = secure_boost_tree(table)
     ours = run.figure(run.seconds / bench.trees, accuracy, f"{run.seconds:.3g} s for {bench.trees} trees")
     yield Row(f"whole `train`, for each tree: {table.shape}", ours, peer, Target(faster=300))
 

@@ -43,7 +43,7 @@ class DescribeDataSetRequest(_message.Message):
     def __init__(self, selection: _Optional[_Union[Selection, _Mapping]] = ..., protocol_version: _Optional[int] = ...) -> None: ...
 
 class DescribeDataSetResponse(_message.Message):
-    __slots__ = ("cut_table", "id_rule", "columns", "snapshots", "tags_version", "erasures", "grant_ends", "sealed")
+    __slots__ = ("cut_table", "id_rule", "columns", "snapshots", "tags_version", "erasures", "grant_ends", "sealed", "weekly_lookups")
     CUT_TABLE_FIELD_NUMBER: _ClassVar[int]
     ID_RULE_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
@@ -52,6 +52,7 @@ class DescribeDataSetResponse(_message.Message):
     ERASURES_FIELD_NUMBER: _ClassVar[int]
     GRANT_ENDS_FIELD_NUMBER: _ClassVar[int]
     SEALED_FIELD_NUMBER: _ClassVar[int]
+    WEEKLY_LOOKUPS_FIELD_NUMBER: _ClassVar[int]
     cut_table: str
     id_rule: str
     columns: _containers.RepeatedCompositeFieldContainer[SharedColumn]
@@ -60,7 +61,8 @@ class DescribeDataSetResponse(_message.Message):
     erasures: int
     grant_ends: str
     sealed: bool
-    def __init__(self, cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[SharedColumn, _Mapping]]] = ..., snapshots: _Optional[_Iterable[_Union[Snapshot, _Mapping]]] = ..., tags_version: _Optional[str] = ..., erasures: _Optional[int] = ..., grant_ends: _Optional[str] = ..., sealed: _Optional[bool] = ...) -> None: ...
+    weekly_lookups: int
+    def __init__(self, cut_table: _Optional[str] = ..., id_rule: _Optional[str] = ..., columns: _Optional[_Iterable[_Union[SharedColumn, _Mapping]]] = ..., snapshots: _Optional[_Iterable[_Union[Snapshot, _Mapping]]] = ..., tags_version: _Optional[str] = ..., erasures: _Optional[int] = ..., grant_ends: _Optional[str] = ..., sealed: _Optional[bool] = ..., weekly_lookups: _Optional[int] = ...) -> None: ...
 
 class SharedColumn(_message.Message):
     __slots__ = ("number", "name", "description", "size", "ordered", "epsilon")

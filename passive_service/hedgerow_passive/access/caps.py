@@ -28,16 +28,18 @@ class Caps:
     def fits_spent(self, peer: str, data_set: str) -> int:
         return self._table.fits(Account(peer, data_set, clock.monday()))
 
-    def charge_fits(self, quota: Quota, data_set: str, count: int) -> None:
-        account = Account(quota.peer, data_set, clock.monday())
-        left = max(quota.weekly_fits - self._table.fits(account), 0)
+    def check_fits(self, quota: Quota, data_set: str, count: int) -> None:
+        left = max(quota.weekly_fits - self.fits_spent(quota.peer, data_set), 0)
         if count > left:
             raise QuotaError(
                 f"{quota.peer}'s fits of {data_set} have run out: this needs {count}, and {left} of "
                 f"{quota.weekly_fits} are left. Train with `reuse_score=MODEL`, which needs none. The count resets at "
                 f"{clock.monday(1)}T00:00Z; the passive party's operator can raise `weekly_fits`."
             )
-        self._table.add_fits(account, count)
+
+    def charge_fits(self, quota: Quota, data_set: str, count: int) -> None:
+        self.check_fits(quota, data_set, count)
+        self._table.add_fits(Account(quota.peer, data_set, clock.monday()), count)
 
     def charge_lookups(self, quota: Quota, data_set: str, people: Digests, count: int) -> NDArray[np.bool_]:
         """Charges those of these ascending people who have so many left, and gives whether each did."""

@@ -115,6 +115,11 @@ class PeerRequest:
         self._record_number = number
         return number
 
+    def check_fits(self, access: Access, people: int, count: int) -> None:
+        """Refuses what `spend_on_fits` would."""
+        self._quotas.check(access.quota, self.purpose, people)
+        self._caps.check_fits(access.quota, access.data_set.name, count)
+
     def spend_on_fits(self, access: Access, people: Digests, count: int) -> None:
         """As `spend`, for the people who go into a fit's sums."""
         with self._transaction():

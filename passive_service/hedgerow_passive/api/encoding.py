@@ -16,6 +16,7 @@ def description(described: Description) -> pb.DescribeDataSetResponse:
         erasures=described.erasures,
         grant_ends=described.grant_ends,
         sealed=described.sealed,
+        weekly_lookups=described.weekly_lookups,
     )
     for snapshot in described.snapshots:
         response.snapshots.add(**vars(snapshot))

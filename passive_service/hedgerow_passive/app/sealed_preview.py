@@ -120,6 +120,6 @@ def sealed_consequences(grant: Grant, quota: Quota) -> str:
         f"{grant.peer} will be able to tell whether any id that it knows or guesses is in {grant.data_set}, and get "
         f"noisy counts and sums, and a score of {terms.TOTAL_BITS} bits for each such person, but no bucket. Each week "
         f"it may make {quota.weekly_fits:,} fits, and look up each person {quota.weekly_lookups:,} times. With changed "
-        f"software it could read all of a person's merged buckets in {lookups_for_a_row:,} of those lookups, which "
-        "the audit would count."
+        f"software it could read all of anyone's merged buckets in {lookups_for_a_row:,} of those lookups, or guess "
+        "most of one chosen person's from twenty fits. The audit would count both."
     )

@@ -37,6 +37,7 @@ class Description:
     erasures: int
     grant_ends: str | None
     sealed: bool
+    weekly_lookups: int
 
 
 class Describer:
@@ -55,6 +56,7 @@ class Describer:
             erasures=access.data_set.erasures,
             grant_ends=access.grant.expires,
             sealed=access.grant.sealed,
+            weekly_lookups=access.quota.weekly_lookups,
         )
 
     def _columns(self, access: Access) -> list[DescribedColumn]:

@@ -90,15 +90,16 @@ class SealedAnswers:
         """(columns, people), each person's from their own snapshot."""
         if len(asked.snapshot_of_row) != len(listing.people) or len(asked.snapshots) > len(listing.access.snapshots):
             raise ProtocolError("Each row of a fit needs one of the data set's snapshots.")
+        snapshots = [request.snapshot(listing.access, Selection(snapshot=name)) for name in asked.snapshots]
+        request.record.snapshot = ",".join(snapshot.id for snapshot in snapshots)
+        # Every refusal that costs nothing comes first. After this one, it would tell that all these people are held.
+        request.check_fits(listing.access, len(listing.people), asked.scores)
+
         buckets = np.empty((len(listing.columns), len(listing.people)), np.uint8)
-        used = []
-        for number, name in enumerate(asked.snapshots):
-            snapshot = request.snapshot(listing.access, Selection(snapshot=name))
+        for number, snapshot in enumerate(snapshots):
             is_in = asked.snapshot_of_row == number
             rows = listing.rows_in(request, snapshot, listing.people[is_in])
             buckets[:, is_in] = self._aggregates.buckets(snapshot, rows, listing.columns.tolist())
-            used.append(snapshot.id)
-        request.record.snapshot = ",".join(used)
         return buckets
 
 

@@ -14,7 +14,7 @@ def test_the_audit_is_printed_in_bounded_memory(tmp_path):
         database.execute(
             """WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
                INSERT INTO audit SELECT n, '2027-01-01T00:00:00Z', 'bank', 'Evaluate', '', 'customers', '',
-               '["a", "b"]', n, 0, 0, 'OK', 1, NULL FROM numbers""",
+               '["a", "b"]', n, 0, 0, 'OK', 1, NULL, 0 FROM numbers""",
             [count],
         )
     assert [record["ids_tested"] for record in shop.json("audit", "--last", 2)] == [count - 1, count]
