@@ -3,7 +3,8 @@
     python -m benchmarks.sealed_leakage DATA_FOLDER
 
 The score's points come from a real job, and the pair counts from a real partner. Attacks that need thousands of fits
-are simulated, with the product's own noise and merged buckets: the tests show that each transfer equals its plain version.
+are simulated, with the product's own noise and merged buckets. The tests show that each transfer equals its plain
+version.
 """
 
 import argparse
@@ -67,7 +68,7 @@ def amounts(shared, own, points):
 
 
 def aimed_residuals(shared):
-    """The target's residual is -8 and everyone else's 0. The guess is the likeliest bucket, given all the fits' sums."""
+    """The target's residual is -8 and everyone else's 0. The guess is the likeliest bucket, given all the sums."""
     true = shared.merged[:, :TARGETS].T
     signal = min(terms.RESIDUAL_WEIGHTS) * np.eye(terms.BUCKETS)[true]
     print("| fits aimed at one person | their buckets guessed right |\n|--:|--:|")

@@ -47,7 +47,7 @@ LARGE = Shape(1_000_000, 40, 16)
 
 
 class Table:
-    """The active party has the first columns. The passive party holds training and test rows, in an order of its own."""
+    """The active party has the first columns. The passive one holds training and test rows, in an order of its own."""
 
     def __init__(self, shape: Shape, folder: Path) -> None:
         folder.mkdir()

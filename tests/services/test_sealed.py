@@ -84,6 +84,15 @@ def test_scoring_needs_no_flag_and_every_way_gives_the_same_scores(market, seale
         market.scores(model, exchange="per-node")
 
 
+def test_predictions_go_on_across_prepared_streams_and_leave_no_failure_behind(market, sealed, model):
+    rows, since = as_rows(market.loans[100:125]), len(market.shop.log)
+    expected = market.scores(model, market.loans[100:125])["score"].to_pylist()
+    for row, score in zip(rows, expected, strict=True):
+        assert market.client.predict_rows(model.model, [row]).predictions[0].score == score
+        time.sleep(0.25)
+    assert {line.get("outcome", "OK") for line in market.shop.log[since:]} == {"OK"}
+
+
 def test_drift_and_the_report_have_the_score(market, sealed, model, tmp_path):
     risky = market.loans.filter(pc.equal(market.loans["bad"], "yes"))
     worst = market.client.drift(model.model, risky).columns[0]

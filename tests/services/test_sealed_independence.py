@@ -95,7 +95,7 @@ def outline(received):
 
 
 def frames(received, rpc):
-    return [request.frame for called, request, _ in received if called == rpc]
+    return [request.frame for called, request, _ in received if called == rpc and request.frame]
 
 
 def one_default(table):
@@ -142,9 +142,9 @@ def test_the_partner_waits_as_long_whatever_the_labels(watched):
     assert (np.min(list(least.values()), axis=0) > [0.2, 0.25, 0.1]).all()  # so the pacing is what sets them
 
 
-@pytest.mark.parametrize("rpc", ["FitScore", "LookUpScores"])
-def test_a_retry_shares_no_secret_with_the_try_before(watched, rpc):
-    watched.listener.fails_at = rpc, 1
+@pytest.mark.parametrize(("rpc", "last_request"), [("FitScore", 1), ("LookUpScores", 2)])
+def test_a_retry_shares_no_secret_with_the_try_before(watched, rpc, last_request):
+    watched.listener.fails_at = rpc, last_request
     sent = frames(watched.job(watched.loans), rpc)
     assert watched.model.partners[0].value.low > 0
     assert len(sent) == 4

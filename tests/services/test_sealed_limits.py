@@ -65,11 +65,13 @@ class Rogue:
 
         return counts, pairs, sums.ask(session, residuals, sum(SIZES), send, stream.receive, lambda done: None)
 
-    def looking_up(self, people=None, **changes):
+    def looking_up(self, people=None, replies=lambda reply: [reply], **changes):
         people = self.people[:3] if people is None else people
         stream = self.world.enter_context(SealedStream(self.stub.LookUpScores, pb.LookUpScoresRequest))
         session = transfers.Sender(stream.receive)
-        request = {"selection": self.selection(), "rows": people.tobytes(), "scores": 1, "frame": session.reply}
+        for reply in replies(session.reply):
+            stream.send(reply)
+        request = {"selection": self.selection(), "rows": people.tobytes(), "scores": 1}
         stream.ask(**request | changes)
         flags = np.unpackbits(np.frombuffer(stream.receive(), np.uint8), count=len(people), bitorder="little")
         return stream, session, flags
@@ -149,8 +151,9 @@ CHEATS = {
     "a person twice": ("PROTOCOL", lambda rogue: rogue.looking_up(rogue.people[:1].repeat(2, axis=0))),
     "a stranger": ("PROTOCOL", lambda rogue: rogue.looking_up(STRANGER)),
     "another column": ("DENIED", lambda rogue: rogue.looking_up(selection=rogue.selection(columns=[2]))),
-    "no reply": ("PROTOCOL", lambda rogue: rogue.looking_up(frame=b"")),
-    "an invalid reply": ("PROTOCOL", lambda rogue: rogue.looking_up(frame=b"\xff" * 4096)),
+    "no reply": ("PROTOCOL", lambda rogue: rogue.looking_up(replies=lambda reply: [])),
+    "two replies": ("PROTOCOL", lambda rogue: rogue.looking_up(replies=lambda reply: [reply, reply])),
+    "an invalid reply": ("PROTOCOL", lambda rogue: rogue.looking_up(replies=lambda reply: [b"\xff" * 4096])),
     "more tables": ("PROTOCOL", lambda rogue: rogue.totals(tamper=lambda frame: frame * 2)),
 }
 

@@ -19,7 +19,12 @@ def serve(home: Home) -> None:
         gate = Gate(app.clients.identify, limits.MAX_CLIENT_CALLS)
         server = build_server(home, lambda: internal_authority, gate)
         add_ModelServiceServicer_to_server(ModelService(app.scoring, app.submissions, app.jobs, app.versions), server)
-        chores = [Chore(gate.look), Chore(app.registry.unload_idle, 5), Chore(app.kept_totals.sweep, 60)]
+        chores = [
+            Chore(gate.look),
+            Chore(app.registry.unload_idle, 5),
+            Chore(app.prepare_lookups, 1),
+            Chore(app.sweep_totals, 60),
+        ]
         try:
             app.start()
             serve_until_stopped(home, app.database, server, "hedgerow.v1.ModelService", chores, app.drain)

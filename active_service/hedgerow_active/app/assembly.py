@@ -28,7 +28,8 @@ class Application:
         self._dispatcher: Dispatcher | None = None
 
         self.database = store.database
-        self.kept_totals = store.kept_totals
+        self.sweep_totals = store.kept_totals.sweep
+        self.prepare_lookups = self._partners.prepare_lookups
         self.registry = Registry(store.versions, store.model_folder, ModelCache(home.settings.model_memory_mb << 20))
         self.clients = Clients(home, store.clients)
         self.jobs = JobQueue(store.jobs, store.versions, store.upload_folder)

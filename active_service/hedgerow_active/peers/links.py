@@ -27,6 +27,8 @@ from hedgerow_common.v1.split_service_pb2_grpc import SplitServiceStub
 # Opening a stream costs four times as much as a turn on an open one, so streams are reused; but not for long, since
 # a passive party that is draining waits for them.
 _REUSE_SECONDS = 5
+_RENEWAL_SECONDS = 3
+_EXPECTED_SECONDS = 24 * 3600  # for so long after its last use, a stream that is slow to begin is kept ready
 
 
 class Link:
@@ -98,17 +100,25 @@ class LiveLink(Link):
     def __init__(self, peer: Peer, home: Home, usage: UsageBuffer) -> None:
         super().__init__(peer, home, usage, Use.LIVE)
         rpcs = ("Evaluate", "GetBranches", "LookUpScores")
-        self._kept = {rpc: deque[Conversation]() for rpc in rpcs}
+        # The watchdog closes those that fall off the end.
+        self._kept = {rpc: deque[Conversation](maxlen=2 * MAX_LIVE_STREAMS) for rpc in rpcs}
         self._room = {rpc: threading.Semaphore(MAX_LIVE_STREAMS) for rpc in rpcs}
         self._last_opened = dict.fromkeys(rpcs, -math.inf)
+        self._last_expected = dict.fromkeys(rpcs, -math.inf)
 
     def open(self, rpc: str) -> Conversation:
         self._last_opened[rpc] = time.monotonic()
         return super().open(rpc)
 
     def open_ahead(self, rpc: str) -> None:
+        self._last_expected[rpc] = time.monotonic()
         if time.monotonic() > self._last_opened[rpc] + _REUSE_SECONDS:
-            self._keep(rpc, self.open(rpc))
+            self.keep(rpc, self.open(rpc))
+
+    def is_due(self, rpc: str) -> bool:
+        """Whether a stream that was lately opened ahead should be replaced now, before it is too old to use."""
+        now = time.monotonic()
+        return self._last_opened[rpc] + _RENEWAL_SECONDS < now < self._last_expected[rpc] + _EXPECTED_SECONDS
 
     @contextmanager
     def borrow(self, rpc: str, seconds: float) -> Iterator[Conversation]:
@@ -121,11 +131,12 @@ class LiveLink(Link):
             except BaseException:
                 conversation.close()
                 raise
-            self._keep(rpc, conversation)
+            self.keep(rpc, conversation)
         finally:
             self._room[rpc].release()
 
-    def _keep(self, rpc: str, conversation: Conversation) -> None:
+    def keep(self, rpc: str, conversation: Conversation) -> None:
+        """For the next caller to borrow."""
         conversation.deadline = conversation.opened + _REUSE_SECONDS + 0.5
         self._kept[rpc].append(conversation)
 
@@ -184,6 +195,12 @@ class Links:
                 kept = _Kept(LiveLink(peer, self._home, self._usage), certificate_time)
                 self._live[name] = kept
             return kept.link
+
+    def due(self, rpc: str) -> list[LiveLink]:
+        """Those that need a new stream, of peers that are still pinned as they were."""
+        with self._lock:
+            links = [kept.link for kept in self._live.values() if kept.link.is_due(rpc)]
+        return [link for link in links if link.peer in self._peers.all()]
 
     def new_bulk(self, name: str) -> BulkLink:
         """The caller closes it."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from hedgerow_active.peers import sealed_calls
 from hedgerow_active.peers.descriptions import granted_data_sets
 from hedgerow_active.peers.diagnosis import Fault
 from hedgerow_active.peers.links import BulkLink, Link, Links
@@ -47,6 +48,11 @@ class Partners:
     def bulk(self, request_id: str, on_progress: OnProgress) -> "Calls":
         """On connections of their own, which ride out a short outage."""
         return _BulkCalls(self, request_id, Retrying(on_progress))
+
+    def prepare_lookups(self) -> None:
+        """To be called every second. It does not wait."""
+        for link in self.links.due(sealed_calls.LOOK_UP):
+            _WAITING_THREADS.submit(sealed_calls.prepare, link)
 
     def granted_by(self, peer: str, seconds: float) -> list[str] | Fault:
         return granted_data_sets(self.links.live(peer), seconds)

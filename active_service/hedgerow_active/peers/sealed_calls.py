@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hedgerow_active.peers.conversation import Conversation
-from hedgerow_active.peers.links import Link
+from hedgerow_active.peers.links import Link, LiveLink
 from hedgerow_active.peers.retries import RetryPolicy
+from hedgerow_common.errors import HedgerowError
 from hedgerow_common.psi import base_ot
 from hedgerow_common.psi.digests import Digests
 from hedgerow_common.psi.frames import Receive, exactly
@@ -28,6 +29,7 @@ from hedgerow_common.v1.split_service_pb2 import FitScoreRequest, LookUpScoresRe
 
 LOOK_UP = "LookUpScores"
 
+_PREPARING_SECONDS = 2
 _CELLS_A_ROW = 10  # a partner is given as long for so many cells of a fit as for one row of any other answer
 # A stream that is kept for the next caller goes on with its transfers. Only one caller has it at a time.
 _sessions: WeakKeyDictionary[Conversation, transfers.Sender] = WeakKeyDictionary()
@@ -103,8 +105,7 @@ def look_up(
             conversation.send(LookUpScoresRequest(frame=frame), retries.seconds())
 
         if conversation not in _sessions:
-            _sessions[conversation] = transfers.Sender(receive)
-            request.frame = _sessions[conversation].reply
+            _begin(conversation, retries.seconds())
         for part in parts.split(request, people):
             conversation.send(part, retries.seconds())
         flags = np.frombuffer(_joined(receive, (len(people) + 7) // 8), np.uint8)
@@ -113,6 +114,24 @@ def look_up(
         link.count(rows_named=len(people), rows_served=answered)
         progress = partial(retries.progress, "exchange")
         return LookedUp(is_answered, totals.ask(_sessions[conversation], points, answered, send, receive, progress))
+
+
+def prepare(link: LiveLink) -> None:
+    """Keep a stream whose base OTs are done, since they take several times as long as a prediction."""
+    conversation = link.open(LOOK_UP)
+    try:
+        _begin(conversation, _PREPARING_SECONDS)
+    except HedgerowError:  # a caller who needs the partner will be told
+        conversation.close()
+    else:
+        link.keep(LOOK_UP, conversation)
+
+
+def _begin(conversation: Conversation, seconds: float) -> None:
+    """The base OTs of a stream of lookups."""
+    session = transfers.Sender(partial(_next_frame, conversation, seconds))
+    conversation.send(LookUpScoresRequest(frame=session.reply), seconds)
+    _sessions[conversation] = session
 
 
 def _next_frame(conversation: Conversation, seconds: float) -> bytes:

@@ -19,7 +19,7 @@ from benchmarks.speed.tables import LARGE, Shape
 _LENDERS_COLUMNS = 5  # of Taiwan credit
 _SECURE_BOOST_DEPTH = 5
 _ROUNDS, _CALLS_A_ROUND = 10, 50
-_IDLE_SECONDS = 6  # after which no stream to the partner is open
+_IDLE_SECONDS = 6  # longer than any stream to the partner is kept
 _MOST_MEMORY = 3_000_000_000
 
 

@@ -85,12 +85,16 @@ class SplitService(SplitServiceServicer):
         session = LookupSession()
         yield pb.LookUpScoresResponse(frame=session.offer)
         for asked in stream:
+            if not asked.HasField("selection"):
+                with self._answering.request(caller, quiet=True):
+                    session.begin(asked.frame)
+                continue
             with self._answering.request(caller) as request, _LargePlace(call) as place:
                 if asked.more:
                     place.reserve(limits.question_bytes(0))
                 listing = self._list_rows(request, asked, stream)
                 place.reserve(len(listing.people) * (len(listing.columns) + 2 * asked.scores))
-                receiver = session.receiver(asked.frame)
+                receiver = session.receiver
                 for frame in self._sealed.look_up(
                     request, listing, asked.scores, receiver, lambda: first(stream).frame
                 ):

@@ -37,10 +37,15 @@ class LookupSession:
         self._receiver: transfers.Receiver | None = None
         self.offer = self._offerer.offer
 
-    def receiver(self, reply: bytes) -> transfers.Receiver:
-        """Only the first list has the reply."""
+    def begin(self, reply: bytes) -> None:
+        if self._receiver:
+            raise ProtocolError("A list begins with a selection.")
+        self._receiver = transfers.Receiver(self._offerer, lambda: reply)
+
+    @property
+    def receiver(self) -> transfers.Receiver:
         if self._receiver is None:
-            self._receiver = transfers.Receiver(self._offerer, lambda: reply)
+            raise ProtocolError("The base OT replies come before the first list.")
         return self._receiver
 
 
