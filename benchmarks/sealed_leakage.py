@@ -37,34 +37,35 @@ class Shared:
         self.log_prior = np.log([np.bincount(one, minlength=terms.BUCKETS) + 1e-9 for one in self.merged])
 
 
-def guessed(shared, own, told):
-    """Each amount, by a lender that knows the true rows of nine tenths of the people, and so in turn for each tenth.
+def guessed(shared, own, told, objective):
+    """Each amount's rank, by a lender that knows the true rows of nine tenths of the people, for each tenth in turn.
 
-    It fits the median from its own columns and what it was told. Gives R² on ranks, and the share within a tenth.
+    It fits boosted trees on its own columns and what it was told. Gives R² on ranks, and the share within a tenth.
     """
     results = []
     for number, name in enumerate(shared.names):
         if "AMT" in name:
             values = shared.table[name].to_numpy()
             ranks = np.sort(values).searchsorted(values) / len(values)
-            learner = LGBMRegressor(objective="l1", verbose=-1)
+            learner = LGBMRegressor(objective=objective, max_bin=terms.TOTALS, verbose=-1)
             guess = cross_val_predict(learner, np.column_stack([own, *told(number)]), ranks, cv=KFold(10))
             amount = np.quantile(values, guess.clip(0, 1), method="higher")
             results.append([r2_score(ranks, guess), np.mean(abs(amount - values) <= 0.1 * abs(values))])
-    rank, close = np.mean(results, axis=0)
-    return f"{rank:.2f} | {close:.1%}"
+    return np.mean(results, axis=0)
 
 
 def amounts(shared, own, points):
+    """Guessing the mean rank gives the best R². Guessing the median hits more, since it can say exactly 0."""
     total = points[np.arange(len(points))[:, None], shared.merged].sum(axis=0)
-    print("| the lender has | rank R² | guessed within 10% |\n|---|--:|--:|")
+    print("| the lender has | rank R² | within 10%, guessing the mean rank | guessing the median |\n|---|--:|--:|--:|")
     for name, told in {
         "no partner": lambda number: [],
         "the total": lambda number: [total],
         "the merged buckets, by cheating": lambda number: [shared.merged[number]],
         "an open grant's buckets": lambda number: [shared.buckets[number]],
     }.items():
-        print(f"| {name} | {guessed(shared, own, told)} |", flush=True)
+        (rank, by_mean), (_, by_median) = (guessed(shared, own, told, objective) for objective in ("l2", "l1"))
+        print(f"| {name} | {rank:.2f} | {by_mean:.1%} | {by_median:.1%} |", flush=True)
 
 
 def aimed_residuals(shared):

@@ -10,6 +10,8 @@ from hedgerow.demo.synthetic import write_tables
 from hedgerow.demo.terminal import Terminal, free_ports
 from hedgerow_common.errors import HedgerowError, InputError
 
+_TRAIN = "train loans.csv --id phone --label defaulted --with shop/customers --name credit"
+
 
 def tell(keep: Path | None) -> None:
     if keep and keep.exists() and any(keep.iterdir()):
@@ -23,6 +25,7 @@ def tell(keep: Path | None) -> None:
         _set_up(terminal)
         _train_and_score(terminal)
         _what_each_learned(terminal)
+        _sealed(terminal)
     _say("Both services have stopped.", f"Their homes and files are in {keep}." if keep else "Their files are deleted.")
 
 
@@ -43,14 +46,13 @@ def _set_up(terminal: Terminal) -> None:
 
 
 def _train_and_score(terminal: Terminal) -> None:
-    train = "train loans.csv --id phone --label defaulted --with shop/customers --name credit"
     _say("3. The bank trains on its whole book, sees what the shop's columns add, and scores every new applicant.")
-    terminal.run(f"{train} --home bank")
+    terminal.run(f"{_TRAIN} --home bank")
     terminal.run("predict credit applicants.csv --output scores.csv --home bank")
     scores = (terminal.folder / "scores.csv").read_text()
     print("\n$ head -6 scores.csv", *scores.splitlines()[:6], sep="\n")
     _say("4. The same, asking the shop node by node, as the textbook method does.")
-    terminal.run(f"{train} --exchange per-node --home bank")
+    terminal.run(f"{_TRAIN} --exchange per-node --home bank")
     terminal.run("predict credit@2 applicants.csv --exchange per-node --output per-node.csv --home bank")
     if (terminal.folder / "per-node.csv").read_text().replace("credit@2", "credit@1") != scores:
         raise HedgerowError("The two exchanges gave different scores, which is a fault in Hedgerow.")
@@ -69,6 +71,17 @@ def _what_each_learned(terminal: Terminal) -> None:
         "share a node, from which labels can be inferred. That is why per-node is not the default.",
     )
     terminal.run("usage --home shop")
+
+
+def _sealed(terminal: Terminal) -> None:
+    _say(
+        "7. A shop that will not give buckets seals its grant. The bank then gets one score for each person, fitted to",
+        "its labels by oblivious transfer, so the shop is still shown none of them.",
+    )
+    terminal.run("peer grant bank --dataset customers --sealed --home shop")
+    terminal.run(f"{_TRAIN} --exchange sealed --home bank")
+    terminal.run("predict credit@3 applicants.csv --output sealed.csv --home bank")
+    terminal.run("dataset show customers --sealed --home shop")
 
 
 def _say(*sentences: str) -> None:

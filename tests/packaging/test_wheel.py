@@ -115,7 +115,7 @@ def test_the_demo_leaves_no_process_or_file(demo):
 
 
 def test_the_demo_shows_each_step_of_the_workflow(demo):
-    assert re.findall(r"^(\d)\. ", demo.printed, re.MULTILINE) == list("123456")
+    assert re.findall(r"^(\d)\. ", demo.printed, re.MULTILINE) == list("1234567")
     commands = set(re.findall(r"^\$ hedgerow (\w+)", demo.printed, re.MULTILINE))
     assert commands >= {"init", "dataset", "peer", "serve", "status", "train", "predict", "usage"}
     assert "synthetic" in demo.printed
@@ -123,10 +123,11 @@ def test_the_demo_shows_each_step_of_the_workflow(demo):
 
 
 def test_the_demo_shows_that_the_shops_columns_help(demo):
-    root, per_node = re.findall(r"^AUC +([\d.]+) +([\d.]+)$", demo.printed, re.MULTILINE)
+    root, per_node, sealed = re.findall(r"^AUC +([\d.]+) +([\d.]+)$", demo.printed, re.MULTILINE)
     with_partners, own_columns = map(float, root)
     assert with_partners - 0.05 > own_columns > 0.55
     assert per_node == root
+    assert float(sealed[0]) - 0.05 > own_columns
     assert "Both exchanges gave identical scores." in demo.printed
 
 
