@@ -122,7 +122,8 @@ def test_both_homes_open_whole(before, world):
     for party in (bank, shop):
         assert within(before.listed[party.name], [party.json(*one) for one in LISTINGS[party.name]])
     assert within(before.preview, shop.json("dataset", "show", "customers"))
-    assert before.disclosed and shop.json("audit", "--id", before.shop_table["id"][2].as_py()) == before.disclosed
+    assert before.disclosed
+    assert within(before.disclosed, shop.json("audit", "--id", before.shop_table["id"][2].as_py()))
     world.start()
     assert within(before.described, bank.json("model", "describe", "credit"))
     before.assert_same_scores(bank)

@@ -8,6 +8,7 @@ import numpy as np
 import psutil
 
 from hedgerow_common.v1 import model_service_pb2 as pb
+from tests.support.parties import eventually
 from tests.support.tables import labelled
 
 
@@ -48,8 +49,9 @@ class Market:
 
     @property
     def trainer(self):
-        """The process that trains, which is the one that gives way most."""
-        return max(psutil.Process(self.bank.process.pid).children(), key=psutil.Process.nice)
+        """The process that trains, which is the one that gives way most once it has started."""
+        service = psutil.Process(self.bank.process.pid)
+        return eventually(lambda: [child for child in service.children() if child.nice() > service.nice() + 5])[0]
 
     @contextlib.contextmanager
     def training_paused(self):
