@@ -16,8 +16,9 @@ develop: .venv/has-dev
 demo: install
 	$(BIN)/hedgerow demo
 
+# Three workers keep two cores busy, since many tests wait on timeouts.
 test: lint check-stubs
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-quick: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/common tests/active tests/passive tests/client --ignore tests/active/report

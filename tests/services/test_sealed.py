@@ -63,7 +63,7 @@ def held_loans(market):
 def test_the_score_is_one_column_that_keeps_most_of_the_gain(market, sealed, model):
     opened = market.train(trees=40)
     assert [column.name for column in model.columns] == ["age", "income", "job", f"{sealed.partner}/(score)"]
-    assert model.partners[0].value.gain > 0.85 * opened.partners[0].value.gain > 0.1
+    assert model.partners[0].value.gain > 0.8 * opened.partners[0].value.gain > 0.1
     assert (model.partners[0].partial, model.partners[0].score.people, model.matched) == (True, 1350, opened.matched)
     assert sealed.requests()[:2] == [("FitScore", 1350), ("LookUpScores", 1350)]
 

@@ -66,7 +66,7 @@ class Watched:
 
     def job(self, table, **options):
         """What the partner receives, after a first entry for the moment when the job was queued."""
-        time.sleep(0.15)  # the process that asks is tidying up after the last job
+        time.sleep(0.05)  # the process that asks is tidying up after the last job
         self.listener.received = received = []
         options = {"name": "credit", "partners": ["shop/customers"], "exchange": "sealed", "trees": 10, **options}
         job = self.client.submit(table, id="id", label="bad", **options)
@@ -132,7 +132,7 @@ def waits(received):
 def test_the_partner_waits_as_long_whatever_the_labels(watched):
     """The least of a few, since a busy machine only ever adds to a wait."""
     least = {}
-    for _ in range(6):
+    for _ in range(25):
         for name in ("permuted labels", "one default", "another task"):
             change, options = VARIATIONS[name]
             least[name] = np.minimum(least.get(name, np.inf), waits(watched.job(change(watched.loans), **options)))

@@ -71,6 +71,7 @@ class Worker:
 
 def take_orders(pipe: Connection, step: Step) -> int:
     """The process's end, which goes on until it is killed."""
+    gc.freeze()  # or the collection after each job would walk all that was imported
     while True:
         _take_order(pipe, step)
         gc.collect()  # no partner's buckets outlive the job
