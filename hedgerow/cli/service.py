@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option, Typer
 from hedgerow.cli.flags import spelled
 from hedgerow.cli.options import AsJson, HomePath, administration
 from hedgerow.cli.output import print_json
+from hedgerow_common.runtime import collector
 from hedgerow_common.runtime.runner import limit_threads
 from hedgerow_common.storage.home import Home, Role, Settings
 
@@ -72,6 +73,7 @@ def serve(
     settings = opened.settings
     settings = replace(settings, scheduler=scheduler or settings.scheduler, threads=threads or settings.threads)
     limit_threads(settings.threads)
+    collector.pause()
     if opened.is_active:
         from hedgerow_active.api.server import serve
     else:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -46,7 +47,18 @@ def installed(wheel, tmp_path_factory):
     links = {file.parts[0]: each.locate_file(file.parts[0]) for each in dependencies(own) for file in each.files}
     for name in links.keys() - {"..", "__pycache__"}:
         (site / name).symlink_to(links[name])
+    lend_kernels(site)
     return folder
+
+
+def lend_kernels(site):
+    """Those that the checkout has compiled, which saves a minute. numba takes them if the sources' times are equal."""
+    for package in SOURCES:
+        for source in package.rglob("*.py"):
+            installed = site / source.relative_to(package.parent)
+            shutil.copystat(source, installed)
+            for compiled in source.parent.glob(f"__pycache__/{source.stem}.*.nb[ic]"):
+                shutil.copy(compiled, installed.parent / "__pycache__")
 
 
 def dependencies(distribution):
@@ -58,7 +70,7 @@ def dependencies(distribution):
 
 
 def run(command, folder):
-    """With none of this process's settings: no PYTHONPATH, home or kernel cache."""
+    """With none of this process's settings: no PYTHONPATH or home."""
     environment = {"PATH": os.defpath, "HOME": str(folder), "TMPDIR": str(folder)}
     # Files, not pipes, which a process that was left behind would hold open.
     with (folder.parent / "stdout").open("w+") as out, (folder.parent / "stderr").open("w+") as err:

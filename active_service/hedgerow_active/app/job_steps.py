@@ -24,6 +24,7 @@ from hedgerow_active.training.asking import asking
 from hedgerow_active.values.description import Description
 from hedgerow_active.values.job import OnProgress
 from hedgerow_active.values.settings import TrainSettings
+from hedgerow_common.runtime import collector
 from hedgerow_common.runtime.cluster import runner_for
 from hedgerow_common.storage.home import Home
 
@@ -38,8 +39,7 @@ class Order:
 
 
 def ask_partners(home: Home, pipe: Connection) -> int:
-    from threadpoolctl import threadpool_limits
-
+    collector.pause()
     from hedgerow_common.warm_up import warm_exchange
 
     def step(order: Order, file: IO[bytes], on_progress: OnProgress) -> Outline:
@@ -47,7 +47,6 @@ def ask_partners(home: Home, pipe: Connection) -> int:
             answers.save_table(file)
         return answers.outline
 
-    threadpool_limits(1)  # BLAS's threads wait for each other, so on a busy machine paced work would overrun
     warm_exchange()
     store = ActiveStore(home)
     partners = build_partners(home, store)
@@ -55,6 +54,7 @@ def ask_partners(home: Home, pipe: Connection) -> int:
 
 
 def train_models(home: Home, pipe: Connection) -> int:
+    collector.pause()
     from hedgerow_active.app.start_up import warm_up
     from hedgerow_active.training.fitting import fit
 

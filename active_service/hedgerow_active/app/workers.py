@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from hedgerow_active.values.job import OnProgress, Progress
 from hedgerow_common.errors import HedgerowError
+from hedgerow_common.runtime import collector
 from hedgerow_common.runtime.background import Background, Work
 from hedgerow_common.runtime.telemetry import explain
 from hedgerow_common.storage.home import Home
@@ -71,7 +72,7 @@ class Worker:
 
 def take_orders(pipe: Connection, step: Step) -> int:
     """The process's end, which goes on until it is killed."""
-    gc.freeze()  # or the collection after each job would walk all that was imported
+    collector.resume()
     while True:
         _take_order(pipe, step)
         gc.collect()  # no partner's buckets outlive the job

@@ -20,9 +20,10 @@ from hedgerow_common.psi import digests
 from hedgerow_common.psi.digests import Digests
 from hedgerow_common.sealed.terms import BUCKETS, LEAST_PEOPLE, MOST_PEOPLE
 
-# For each score's points: so long, and so long for the cube of the number of buckets.
+# For each score's points: so long, and so long for the square and for the cube of the number of buckets.
 _SECONDS = 0.1
-_SECONDS_A_CUBE = 4e-9
+_SECONDS_A_SQUARE = 1e-6
+_SECONDS_A_CUBE = 2e-9
 
 
 class _Chosen(NamedTuple):
@@ -80,7 +81,8 @@ def _check_worth_a_fit(partner: Partner, chosen: _Chosen, scores: int, weekly_lo
 
 def _points(aggregates: Aggregates, question: FitQuestion, ordered: NDArray[np.bool_]) -> bytes:
     covariance = raking.covariance(aggregates.counts, aggregates.pairs, question.sizes, len(question.people))
-    seconds = len(question.residuals) * (_SECONDS + _SECONDS_A_CUBE * len(covariance) ** 3)
+    buckets = len(covariance)
+    seconds = len(question.residuals) * (_SECONDS + _SECONDS_A_SQUARE * buckets**2 + _SECONDS_A_CUBE * buckets**3)
     fitter = PointFitter(covariance, question.sizes, ordered)
     with paced(seconds):
         points = list(map(fitter.points, aggregates.sums, question.residuals))

@@ -1,6 +1,5 @@
 """A service's life: start, keep house, drain."""
 
-import gc
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +14,7 @@ from prometheus_client import start_http_server
 
 from hedgerow_common.errors import ConflictError
 from hedgerow_common.names import split_address
+from hedgerow_common.runtime import collector
 from hedgerow_common.runtime.telemetry import explain, log
 from hedgerow_common.storage import locks
 from hedgerow_common.storage.database import Database
@@ -70,7 +70,7 @@ def serve_until_stopped(
         Chore(report_health, 2),
         Chore(partial(_renew, home), 3600),
     ]
-    gc.freeze()  # or each full collection would walk all that was imported, while a request waits
+    collector.resume()
     server.start()
     log.info("serving", service=service, listen=home.settings.listen, metrics=metrics)
     _do_chores([*chores, *housekeeping], until=stop)

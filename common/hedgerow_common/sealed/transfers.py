@@ -6,8 +6,7 @@
     a batch's rows, and their proof     ->     (as often as needed)
 
 A batch takes one message, because its challenge is a hash of its rows (Fiat and Shamir). A receiver could try for a
-lucky hash, so there are 128 checks where the intersection, whose challenge is the sender's, has 64. The check
-hashes each column by a linear map, which is the kind that Roy (2022) proves; this whole has no published proof.
+lucky hash, so there are 128 checks where the intersection, whose challenge is the sender's, has 64.
 
 A session belongs to one stream. It is never stored or resumed, so a retry has new secrets.
 """
