@@ -35,9 +35,7 @@ class Recording:
             passive.run(
                 "dataset", "update", "customers", self.world.folder / f"{name}.parquet", "--as-of", "2021-01-01"
             )
-            passive.start()
-            passive.wait_for_tags()
-            passive.stop()
+            passive.compute_tags()
         self._folder, self._copies = folder, 0
 
     @contextlib.contextmanager

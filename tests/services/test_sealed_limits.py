@@ -27,6 +27,7 @@ class Rogue:
         self.world, self.active, self.table = world, world.party("active", "rogue"), tables.generate().shop
         self.shop = world.partner(self.active, "shop", self.table)
         self.grant("--columns", ",".join(COLUMNS), "--sealed", "--weekly-fits", 1000, "--weekly-lookups", 1000)
+        self.shop.compute_tags()
         self.shop.start()
         self.connect()
         self.described = describe(self.stub)

@@ -18,6 +18,8 @@ class Market:
         self.bank = world.party("active", "bank")
         self.shop = world.partner(self.bank, "shop", tables.shop)
         self.telco = world.partner(self.bank, "telco", tables.telco) if telco else None
+        for partner in filter(None, [self.shop, self.telco]):
+            partner.compute_tags()
         world.start()
         self.client = world.enter_context(self.bank.client())
         self.loans = labelled(tables.bank)

@@ -16,17 +16,20 @@ from hedgerow import Client
 from hedgerow.cli import app
 from hedgerow.demo.terminal import free_ports
 from hedgerow_common import checks
+from hedgerow_common.runtime.runner import threads
 from hedgerow_common.storage.home import Home
 from hedgerow_common.tables.writer import write_table
+from hedgerow_passive.app.assembly import Assembly
+from hedgerow_passive.store.passive_store import PassiveStore
 
 HEDGEROW = [sys.executable, "-m", "hedgerow"]
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=60, pause=0.05):
     end = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < end, "the condition never held"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -90,8 +93,14 @@ class Party:
 
         eventually(ready, 240)
 
+    def compute_tags(self):
+        """In this process, before the service starts, which spares it a process of its own for them."""
+        tags = Assembly(self.home, PassiveStore(self.home)).grant_tags
+        while missing := tags.next_missing():
+            tags.compute_missing(missing, threads(), lambda done: None)
+
     def wait_for_tags(self, seconds=120):
-        eventually(lambda: all(row["tags"] in ("ready", None) for row in self.json("peer", "list")), seconds)
+        eventually(lambda: all(row["tags"] in ("ready", None) for row in self.json("peer", "list")), seconds, 0.3)
 
     def stop(self, how=signal.SIGKILL):
         if self.process:
