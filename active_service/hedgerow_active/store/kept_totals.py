@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from hedgerow_common.psi.digests import Digests
 from hedgerow_common.storage.files import replacing
 
+FORMAT = 1  # part of a file's name, so that one of another format is not found, and its people are asked about again
 KEPT_SECONDS = 7 * 24 * 3600
 
 
@@ -45,4 +46,4 @@ class KeptTotals:
                 path.unlink()
 
     def _path(self, score: str, snapshot: str) -> Path:
-        return self._folder / f"{hashlib.sha256(f'{score} {snapshot}'.encode()).hexdigest()[:32]}.npz"
+        return self._folder / f"{hashlib.sha256(f'{score} {snapshot}'.encode()).hexdigest()[:32]}.{FORMAT}.npz"

@@ -21,7 +21,7 @@ from hedgerow_common.sealed.terms import BUCKETS, LARGEST_RESIDUAL
 from hedgerow_common.tables.buckets.cuts import cut
 from hedgerow_common.tables.labels import read_labels
 from hedgerow_common.tables.reader import kind_of, read_table
-from hedgerow_common.tables.values.columns import role_kinds
+from hedgerow_common.tables.values.columns import name_key, role_kinds
 
 Floats = NDArray[np.float64]
 
@@ -88,12 +88,15 @@ class Residuals:
         return [(values == number).astype(np.float64) for number in range(1, len(self.names) + 1)]
 
     def _own_buckets(self, rows: NDArray[np.intp]) -> list[NDArray[np.uint8]]:
+        """This is not paced, so the label's column is not even copied."""
         schema = self._arrow.schema
+        features = [field.name for field in named_columns.feature_fields(schema, self._settings)]
+        id_key = name_key(self._settings.id_column)
+        ids = [name for name in schema.names if name_key(name) == id_key]
         table = read_table(
-            self._arrow.take(rows),
+            self._arrow.select([*ids, *features]).take(rows),
             id_column=self._settings.id_column,
             kinds=named_columns.text_kinds(schema, self._settings),
-            others=[field.name for field in named_columns.feature_fields(schema, self._settings)],
         )
         return [
             cut(name, kind_of(values), values, BUCKETS, _PRIOR_ROWS).buckets(values)
