@@ -17,6 +17,7 @@ from hedgerow_active.exchanges.people import People
 from hedgerow_active.peers.partners import Calls, in_parallel
 from hedgerow_active.peers.questions import Purpose, QuestionStream
 from hedgerow_active.peers.remote_data_set import RemoteDataSet
+from hedgerow_active.values.layout import Layout
 from hedgerow_common.errors import DatabaseError, HedgerowError, StaleError
 from hedgerow_common.limits import LEAST_SHARED_PEOPLE
 from hedgerow_common.tables.values.id_rules import IdRule
@@ -49,13 +50,14 @@ class Consultation:
         """Each partner hears only of its own intersection. One that fails in a tolerated way is noted as an outage."""
         partners = self._inquiry.partners
         own_columns = len(self._inquiry.sizes) - sum(partner.width for partner in partners)
+        layout = Layout(own_columns, partners)
         # Before the threads begin, so that partners with the same id rule share one set of digests.
         people = [self._inquiry.people_by(IdRule(partner.id_rule)) for partner in partners]
 
         def ask(number: int) -> Holding:
             partner = partners[number]
-            start = own_columns + sum(earlier.width for earlier in partners[:number])
-            sizes = self._inquiry.sizes[start : start + partner.width]
+            granted = layout.partners[number].granted
+            sizes = self._inquiry.sizes[granted.start : granted.stop]
             try:
                 return self._ask_until_steady(self._calls.to(partner), people[number], sizes, opening)
             except DatabaseError:

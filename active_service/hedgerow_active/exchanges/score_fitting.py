@@ -1,4 +1,7 @@
-"""Fitting one partner's score: whom to fit it on, their residuals, the partner's aggregates, and then the points."""
+"""Fitting one partner's score: whom to fit it on, their residuals, the partner's aggregates, and then the points.
+
+`alignment.py` says what rows and places are.
+"""
 
 import uuid
 from dataclasses import replace
@@ -12,6 +15,7 @@ from hedgerow_active.exchanges.alignment import Alignment
 from hedgerow_active.exchanges.consultation import Contact
 from hedgerow_active.exchanges.interface import ResidualSource
 from hedgerow_active.exchanges.pacing import paced
+from hedgerow_active.exchanges.people import NOBODY
 from hedgerow_active.exchanges.points import PointFitter
 from hedgerow_active.peers.sealed_calls import Aggregates, FitQuestion
 from hedgerow_active.values.description import Partner, PartnerScore
@@ -44,15 +48,10 @@ def fitted(contact: Contact, wanted: PartnerScore, residuals_of: ResidualSource)
     sizes = np.array([min(column.size, BUCKETS) for column in columns], np.int32)
     ordered = np.array([column.ordered for column in columns])
 
-    person_of_place = np.full(aligned.places, -1, np.int32)
-    person_of_place[chosen.places] = np.arange(len(chosen.places))
-    rows = np.flatnonzero(aligned.place_of_row >= 0)
-    rows = rows[person_of_place[aligned.place_of_row[rows]] >= 0]
-    residuals = residuals_of(rows, person_of_place[aligned.place_of_row[rows]], len(chosen.people))
-
-    ends = np.cumsum([len(match.people) for match in aligned.matches])
+    rows, person_of_row = _rows_of(chosen, aligned)
+    residuals = residuals_of(rows, person_of_row, len(chosen.people))
     snapshots = [match.use.id for match in aligned.matches]
-    question = FitQuestion(chosen.people, snapshots, ends.searchsorted(chosen.places, "right"), sizes, residuals)
+    question = FitQuestion(chosen.people, snapshots, _snapshot_of_each(chosen, aligned), sizes, residuals)
     points = _points(contact.data_set.aggregates(question), question, ordered)
     # Kept totals go by this name. If they went by the points, two fits that came out alike would skip a lookup.
     return replace(wanted, name=uuid.uuid4().hex, people=len(chosen.people), points=points)
@@ -63,6 +62,22 @@ def _choose(aligned: Alignment) -> _Chosen:
     people, person_of_place = digests.unique(np.concatenate([match.people for match in aligned.matches]))
     _, first_places, snapshots = np.unique(person_of_place, return_index=True, return_counts=True)
     return _Chosen(people[:MOST_PEOPLE], first_places[:MOST_PEOPLE], int(snapshots.max()))
+
+
+def _rows_of(chosen: _Chosen, aligned: Alignment) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """Our rows that are joined to a chosen place, and each one's position in `chosen.people`."""
+    person_of_place = np.full(aligned.places, NOBODY, np.int32)
+    person_of_place[chosen.places] = np.arange(len(chosen.places))
+    held_rows = np.flatnonzero(aligned.place_of_row >= 0)
+    person_of_row = person_of_place[aligned.place_of_row[held_rows]]
+    is_chosen = person_of_row != NOBODY
+    return held_rows[is_chosen], person_of_row[is_chosen]
+
+
+def _snapshot_of_each(chosen: _Chosen, aligned: Alignment) -> NDArray[np.intp]:
+    """As a position in `aligned.matches`, whose places come one snapshot after another."""
+    ends = np.cumsum([len(match.people) for match in aligned.matches])
+    return ends.searchsorted(chosen.places, "right")
 
 
 def _check_worth_a_fit(partner: Partner, chosen: _Chosen, scores: int, weekly_lookups: int) -> None:

@@ -17,7 +17,7 @@ from hedgerow_active.models.trained_people import Marks
 from hedgerow_active.store import model_files
 from hedgerow_active.store.model_files import ModelFile
 from hedgerow_active.values.description import Description, ModelColumn
-from hedgerow_active.values.layout import Layout, tree_columns
+from hedgerow_active.values.layout import Layout, columns_by_partner, tree_columns
 from hedgerow_common.limits import MAX_PARTNERS
 from hedgerow_common.tables.buckets.cuts import Cuts
 from hedgerow_common.tables.values.id_rules import IdRule
@@ -139,8 +139,8 @@ def _columns_agree(description: Description, cuts: Sequence[Cuts]) -> bool:
 
 
 def _scores_fit(description: Description) -> bool:
-    for partner, columns in zip(description.partners, Layout.of(description).partners, strict=True):
-        sizes = {description.columns[number].size for number in columns.granted}
+    for partner, columns in columns_by_partner(description):
+        sizes = {column.size for column in columns}
         if partner.score and not (partner_scores.is_sound(partner) and sizes == {partner_scores.SCORE_BUCKETS}):
             return False
     return True

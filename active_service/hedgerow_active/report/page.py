@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hedgerow_active.exchanges import exchange_named
 from hedgerow_active.report import charts, formats, readings
 from hedgerow_active.values.description import Description
+from hedgerow_active.values.layout import columns_by_partner
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -35,6 +36,7 @@ def render(model: Description, command: Sequence[str]) -> str:
         weighted=not model.is_format_1 and bool(model.settings.weight_column),
         ranked=sorted(model.columns, key=lambda column: -column.importance),
         charts=charts.draw(model),
+        columns_by_partner=columns_by_partner(model),
         command=command,
         readings=readings,
     )

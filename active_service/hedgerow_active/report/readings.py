@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hedgerow_active.values.description import Curves, CutOff, Description, Gain, ModelColumn, Partner
+from hedgerow_active.values.description import Curves, CutOff, Description, Gain, Partner
 
 Values = NDArray[np.float64]
 _ENOUGH = 30
@@ -109,12 +109,3 @@ def _share(part: float, whole: float) -> float | None:
     if not whole:
         return None
     return part / whole
-
-
-def columns_by_partner(model: Description) -> list[tuple[Partner, tuple[ModelColumn, ...]]]:
-    found = []
-    start = len(model.own_columns)
-    for partner in model.partners:
-        found.append((partner, model.columns[start : start + partner.width]))
-        start += partner.width
-    return found

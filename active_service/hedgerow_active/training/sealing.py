@@ -9,7 +9,7 @@ from hedgerow_active.exchanges.interface import ResidualSource
 from hedgerow_active.exchanges.partner_scores import SCORE_BUCKETS
 from hedgerow_active.exchanges.people import People
 from hedgerow_active.values.description import Description, ModelColumn, Partner, PartnerScore
-from hedgerow_active.values.layout import Layout
+from hedgerow_active.values.layout import columns_by_partner
 from hedgerow_active.values.settings import TrainSettings
 from hedgerow_common.errors import ConflictError, InputError
 
@@ -80,12 +80,11 @@ class ReusedScores(Sealing):
         self._earlier = earlier
 
     def reused(self, partner: Partner) -> PartnerAndColumns | None:
-        for old, columns in zip(self._earlier.partners, Layout.of(self._earlier).partners, strict=True):
+        for old, theirs in columns_by_partner(self._earlier):
             if old.name == partner.name and old.score:
                 terms = replace(
                     partner, cut_table=old.cut_table, id_rule=old.id_rule, columns=old.columns, score=old.score
                 )
-                theirs = [self._earlier.columns[number] for number in columns.granted]
                 return PartnerAndColumns(
                     terms, [replace(column, importance=0.0, information_value=None) for column in theirs]
                 )

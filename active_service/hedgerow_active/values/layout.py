@@ -45,6 +45,14 @@ class Layout:
         return cls(len(description.own_columns), description.partners)
 
 
+def columns_by_partner(description: Description) -> list[tuple[Partner, tuple[ModelColumn, ...]]]:
+    granted = [columns.granted for columns in Layout.of(description).partners]
+    return [
+        (partner, description.columns[numbers.start : numbers.stop])
+        for partner, numbers in zip(description.partners, granted, strict=True)
+    ]
+
+
 def tree_columns(description: Description) -> tuple[ModelColumn, ...]:
     partial = [partner for partner in description.partners if partner.partial]
     held = [ModelColumn(f"{partner.name}/(held)", size=HELD_BUCKET + 1, ordered=True) for partner in partial]

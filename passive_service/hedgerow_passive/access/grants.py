@@ -49,7 +49,7 @@ class Grants:
         standing = self._table.find(peer, data_set.name)
         grant = standing or self._renewed(self._peers.get(peer).name, data_set.name, names)
         if columns is not None:
-            grant = replace(grant, columns=_chosen(columns, names))
+            grant = replace(grant, columns=chosen_columns(columns, names))
         if expires == _NEVER:
             grant = replace(grant, expires=None)
         elif expires is not None:
@@ -60,8 +60,8 @@ class Grants:
             raise InputError("Name at least one column with `columns`.")
         if sealed is not None:
             grant = replace(grant, sealed=sealed)
-        if grant.sealed and len(grant.columns) > MOST_COLUMNS:
-            raise InputError(f"A sealed grant has at most {MOST_COLUMNS} columns. Choose them with `columns`.")
+        if grant.sealed:
+            check_sealable(grant.columns)
         self._table.put(grant)
         return grant
 
@@ -95,7 +95,12 @@ def _new_key_id() -> str:
     return uuid.uuid4().hex[:16]
 
 
-def _chosen(typed: Sequence[str], names: list[str]) -> tuple[str, ...]:
+def chosen_columns(typed: Sequence[str], names: list[str]) -> tuple[str, ...]:
     if list(typed) == ["all"]:
         return tuple(names)
     return tuple(resolve(listed_names(typed, names), names))
+
+
+def check_sealable(columns: Sequence[str]) -> None:
+    if len(columns) > MOST_COLUMNS:
+        raise InputError(f"A sealed grant has at most {MOST_COLUMNS} columns. Choose them with `columns`.")

@@ -87,10 +87,13 @@ class Granting:
         peer = self._peers.get(name)
         settings = QuotaSettings(terms.daily_ids, terms.live_ids, terms.weekly_fits, terms.weekly_lookups)
         quota = self._quotas.change(peer.name, settings)
-        return Granted(peer, [self._made(grant, quota) for grant in grants], quota)
+        made = [
+            GrantMade(grant.data_set, grant.columns, grant.expires, grant.sealed, self._consequences(grant, quota))
+            for grant in grants
+        ]
+        return Granted(peer, made, quota)
 
-    def _made(self, grant: Grant, quota: Quota) -> GrantMade:
-        consequences = self._previews.of_grant(grant)
+    def _consequences(self, grant: Grant, quota: Quota) -> str:
         if grant.sealed:
-            consequences = sealed_consequences(grant, quota)
-        return GrantMade(grant.data_set, grant.columns, grant.expires, grant.sealed, consequences)
+            return sealed_consequences(grant, quota)
+        return self._previews.of_grant(grant)

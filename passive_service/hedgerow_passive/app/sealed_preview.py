@@ -7,14 +7,12 @@ from itertools import combinations
 
 import numpy as np
 
-from hedgerow_common.errors import InputError
 from hedgerow_common.sealed import terms
-from hedgerow_common.tables.values.columns import listed_names
+from hedgerow_passive.access.grants import check_sealable, chosen_columns
 from hedgerow_passive.access.quota import Quota
 from hedgerow_passive.app.preview import check_whole
 from hedgerow_passive.data_sets.aggregates import Aggregates
 from hedgerow_passive.data_sets.cut_table import CutTables
-from hedgerow_passive.data_sets.disclosure import resolve
 from hedgerow_passive.data_sets.publication import Publication
 from hedgerow_passive.data_sets.snapshots import Snapshots
 from hedgerow_passive.store.data_set_table import DataSetTable
@@ -105,11 +103,8 @@ class SealedPreviews:
 
 
 def _numbers(chosen: Sequence[str] | None, names: list[str]) -> list[int]:
-    wanted = set(names)
-    if chosen and list(chosen) != ["all"]:
-        wanted = set(resolve(listed_names(chosen, names), names))
-    if len(wanted) > terms.MOST_COLUMNS:
-        raise InputError(f"A sealed grant has at most {terms.MOST_COLUMNS} columns. Choose them with `columns`.")
+    wanted = set(chosen_columns(chosen or ["all"], names))
+    check_sealable(list(wanted))
     return [number for number, name in enumerate(names) if name in wanted]
 
 
